@@ -1,6 +1,12 @@
 """What every result shares."""
 
+from dataclasses import dataclass
 from html import escape
+from math import isnan
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Result:
@@ -8,6 +14,43 @@ class Result:
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return {"text/plain": str(self), "text/html": paragraph(str(self))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval(Result):
+    """A result with limits ``low`` and ``high`` at a ``confidence_level``, found by ``method``.
+
+    They are NaN if the data allow none. ``notes`` are cautions on the data.
+    """
+
+    low: float
+    high: float
+    confidence_level: float
+    method: str
+    notes: tuple[str, ...] = ()
+
+    def _sentence(self, finding: str, digits: int = 3, aside: str = "") -> str:
+        """Follow a finding with its limits, its method (and any ``aside``) and the notes."""
+        if not isnan(self.low):
+            span = f"from {self.low:.{digits}g} to {self.high:.{digits}g}"
+            finding += f", with a {100 * self.confidence_level:g}% interval {span}"
+        return " ".join([f"{finding} ({self.method}{aside}).", *self.notes])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table(Result):
+    """A result that is a ``table``, found by ``method``. ``text`` sums it up in words."""
+
+    table: "pd.DataFrame"
+    method: str
+    text: str
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a copy of ``table``."""
+        return self.table.copy()
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def paragraph(text: str, style: str = "") -> str:
