@@ -20,8 +20,8 @@ from biolit.cli.options import add_reading_options, reading_options
 from biolit.reading import text as text_files
 from biolit.reading.scores import file_kind, read_systems
 from biolit.reading.tables import read_counts, read_groups, read_vendor_table
-from biolit.scores import builder
-from biolit.scores.doubts import KINDS
+from biolit.scores.building import builder
+from biolit.scores.building.doubts import KINDS
 
 FORMATS = (Path(__file__).parents[1] / "docs" / "formats.md").read_text(encoding="utf-8")
 HEADER = "reference_subject,probe_subject,score\n"

@@ -20,7 +20,7 @@ from biolit.cli.options import add_reading_options, joined, reading_options
 from biolit.reading import text as text_files
 from biolit.reading.formats import FORMATS, KEY_FORMATS
 from biolit.reading.scores import file_kind
-from biolit.scores import builder
+from biolit.scores.building import builder
 from tests.test_reading import save, scratch  # noqa: F401
 from tests.test_reading_cases import counts
 

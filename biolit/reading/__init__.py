@@ -2,5 +2,5 @@
 
 ``files`` opens a container and ``text`` parses it; ``headers`` finds where the table starts;
 ``formats`` names the columns of a table that has no header; ``keys`` adds a key's columns. The rows
-then go to ``biolit.scores.builder``. ``tables`` and ``plans`` read the smaller files.
+then go to ``biolit.scores.building.builder``. ``tables`` and ``plans`` read the smaller files.
 """

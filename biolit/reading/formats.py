@@ -11,11 +11,20 @@ import polars as pl
 from biolit.errors import InputError
 from biolit.reading.headers import Layout, kind
 from biolit.scores.arrays import GENUINE, completed
-from biolit.scores.builder import BLOCK_ROWS
-from biolit.scores.cells import ABSENT, Cells, Piece, code_text, is_number, label, names, option
+from biolit.scores.building.builder import BLOCK_ROWS
+from biolit.scores.building.cells import (
+    ABSENT,
+    Cells,
+    Piece,
+    code_text,
+    is_number,
+    label,
+    names,
+    option,
+)
+from biolit.scores.building.identities import FILE_NAME
+from biolit.scores.building.roles import CLASS_WORDS, column
 from biolit.scores.comparisons import Array
-from biolit.scores.identities import FILE_NAME
-from biolit.scores.roles import CLASS_WORDS, column
 
 MOST_COUNTED = 200_000_000  # scores in a histogram
 

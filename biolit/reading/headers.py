@@ -10,8 +10,8 @@ import polars as pl
 from biolit.errors import InputError
 from biolit.reading.files import FrameTable, Table
 from biolit.reading.text import HEAD_ROWS
-from biolit.scores.cells import ABSENT, Piece, is_number, label, option, plain
-from biolit.scores.roles import USUAL
+from biolit.scores.building.cells import ABSENT, Piece, is_number, label, option, plain
+from biolit.scores.building.roles import USUAL
 
 ANY_USUAL = re.compile("|".join(USUAL.values()))
 

@@ -27,10 +27,10 @@ from biolit.reading.formats import FORMATS, KEY_FORMATS
 from biolit.reading.headers import Layout, survey
 from biolit.reading.keys import Key
 from biolit.scores.arrays import GENUINE, IMPOSTOR
-from biolit.scores.builder import build_systems, only
-from biolit.scores.cells import Cells, Piece, option, plain
-from biolit.scores.doubts import Remarks
-from biolit.scores.roles import Chosen, Options, Roles
+from biolit.scores.building.builder import build_systems, only
+from biolit.scores.building.cells import Cells, Piece, option, plain
+from biolit.scores.building.doubts import Remarks
+from biolit.scores.building.roles import Chosen, Options, Roles
 from biolit.scores.scores import Scores
 
 

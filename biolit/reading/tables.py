@@ -9,10 +9,10 @@ import polars as pl
 from biolit.errors import InputError
 from biolit.reading.files import Source, TextOptions, opened, sources
 from biolit.reading.headers import Layout, survey
-from biolit.scores.cells import Cells, Piece, as_text, is_number, names, option, plain
+from biolit.scores.building.cells import Cells, Piece, as_text, is_number, names, option, plain
+from biolit.scores.building.doubts import Remarks, check_rounding
+from biolit.scores.building.roles import SIDES, USUAL, Options, Roles, Selection, column
 from biolit.scores.counts import ErrorCounts
-from biolit.scores.doubts import Remarks, check_rounding
-from biolit.scores.roles import SIDES, USUAL, Options, Roles, Selection, column
 
 if TYPE_CHECKING:
     import pandas as pd

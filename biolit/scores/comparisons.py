@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -75,3 +75,13 @@ class Comparisons:
             seen[self.transaction[part]] = True
             accepted[self.transaction[part][matched[part]]] = True
         return count, int(accepted.sum()), int(seen.sum())
+
+
+def folded(columns: Sequence[Array]) -> NDArray[np.uint64]:
+    """Fold columns of whole numbers into one 64-bit number a row, by which rows are told apart."""
+    label = columns[0].astype(np.uint64)
+    for part in chunks(label.size, 1 << 15):
+        for codes in columns[1:]:
+            label[part] *= np.uint64(0x9E3779B97F4A7C15)
+            label[part] += codes[part].astype(np.uint64, copy=False)
+    return label

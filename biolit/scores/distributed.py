@@ -10,11 +10,11 @@ import pandas as pd
 
 from biolit.errors import InputError
 from biolit.kinds import PAIRED, TRANSACTIONS, class_of
-from biolit.scores.builder import build_frame
+from biolit.scores.building.builder import build_frame
+from biolit.scores.building.doubts import Remarks, check_scores
 from biolit.scores.comparisons import Array, Comparisons
 from biolit.scores.counting import check_request
 from biolit.scores.counts import ErrorCounts, gather
-from biolit.scores.doubts import Remarks, check_scores
 from biolit.scores.reduction import Reduction, first_times, pairs_of
 from biolit.scores.retries import check_supported
 from biolit.scores.selection import sketch

@@ -174,7 +174,7 @@ class Scores(Result):
         Optional columns are ``mated`` (else equal subjects are genuine), ``reference_sample``,
         ``probe_sample``, ``transaction`` and ``time``. The options are those of ``read_scores``.
         """
-        from biolit.scores.builder import build_frame  # it loads Polars
+        from biolit.scores.building.builder import build_frame  # it loads Polars
 
         return cls(**build_frame(frame, **options))._checked(options.get("higher_is_match"))
 

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from biolit.errors import InputError
-from biolit.scores import doubts, repeats
 from biolit.scores.arrays import BY_IDS, Fields, divided, fields
-from biolit.scores.buffers import Buffers, Named
-from biolit.scores.cells import ABSENT, LABELS, Piece, cell_text, option
-from biolit.scores.columns import Columns
+from biolit.scores.building import doubts, repeats
+from biolit.scores.building.buffers import Buffers, Named
+from biolit.scores.building.cells import ABSENT, LABELS, Piece, cell_text, option
+from biolit.scores.building.columns import Columns
+from biolit.scores.building.identities import People, identified
+from biolit.scores.building.roles import Options, Selection
 from biolit.scores.comparisons import Array, Comparisons
-from biolit.scores.identities import People, identified
-from biolit.scores.roles import Options, Selection
 
 System = TypeVar("System")
 BLOCK_ROWS = 1 << 19  # how many rows of a frame are converted at a time

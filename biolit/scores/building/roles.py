@@ -10,7 +10,7 @@ import polars as pl
 from biolit import checks
 from biolit.errors import InputError
 from biolit.scores.arrays import ATTACK, FAILURE, GENUINE, IMPOSTOR, SKIP
-from biolit.scores.cells import Piece, among, as_text, code_text, listed, option, plain
+from biolit.scores.building.cells import Piece, among, as_text, code_text, listed, option, plain
 
 Chosen = str | int | Sequence[str | int] | None
 SIDES = {

@@ -6,24 +6,15 @@ import numpy as np
 import polars as pl
 
 from biolit.scores.arrays import GENUINE, IMPOSTOR, MIRRORED, SELF, SKIP, rows_of
-from biolit.scores.buffers import Named
-from biolit.scores.cells import as_text, option
-from biolit.scores.comparisons import Array, Comparisons
-from biolit.scores.doubts import Remarks
+from biolit.scores.building.buffers import Named
+from biolit.scores.building.cells import as_text, option
+from biolit.scores.building.doubts import Remarks
+from biolit.scores.comparisons import Array, Comparisons, folded
 from biolit.scores.selection import chunks
 
 COLUMNS = ["row", "pair", "score", "back"]
 NAMES = {IMPOSTOR: "Impostor pairs", GENUINE: "Genuine pairs"}
 Side = Sequence[Array]  # the codes that identify one side: its subject, its sample, or both
-
-
-def folded(columns: Sequence[Array]) -> Array:
-    """Fold columns of whole numbers into one 64-bit number a row."""
-    label = columns[0].astype(np.uint64)
-    for codes in columns[1:]:
-        label *= np.uint64(0x9E3779B97F4A7C15)
-        np.add(label, codes, out=label, casting="unsafe", dtype=np.uint64)
-    return label
 
 
 def hashed(names: pl.Series) -> Array:

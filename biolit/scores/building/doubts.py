@@ -10,10 +10,10 @@ from biolit import checks
 from biolit.errors import InputError
 from biolit.result import counted
 from biolit.scores.arrays import ATTACK, GENUINE, IMPOSTOR
-from biolit.scores.cells import LABELS, code_text, is_number, label, listed, option, plain
+from biolit.scores.building.cells import LABELS, code_text, is_number, label, listed, option, plain
+from biolit.scores.building.roles import USUAL, column
 from biolit.scores.comparisons import Array, Comparisons
 from biolit.scores.notes import Note, Severity
-from biolit.scores.roles import USUAL, column
 from biolit.scores.selection import chunks, sketch
 
 KINDS = ("binary", "identical", "extreme", "unused", "spelling", "rounded", "self", "filler")

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import polars as pl
 
-from biolit.scores import doubts
 from biolit.scores.arrays import ATTACK, BY_IDS, FAILURE, GENUINE, SKIP
-from biolit.scores.buffers import Arrays
-from biolit.scores.cells import (
+from biolit.scores.building import doubts
+from biolit.scores.building.buffers import Arrays
+from biolit.scores.building.cells import (
     ABSENT,
     LABELS,
     Cells,
@@ -20,10 +20,10 @@ from biolit.scores.cells import (
     option,
     plain,
 )
+from biolit.scores.building.identities import NAME_SUBJECTS
+from biolit.scores.building.repeats import hashed
+from biolit.scores.building.roles import SIDES, Options, Roles, column
 from biolit.scores.comparisons import Array
-from biolit.scores.identities import NAME_SUBJECTS
-from biolit.scores.repeats import hashed
-from biolit.scores.roles import SIDES, Options, Roles, column
 
 NO_ATTACK = [*ABSENT, "-", "0", "false", "no", "real", "live", "genuine", "bonafide", "bona fide"]
 ACQUIRED = ["1", "true", "t", "yes", "y", "ok", "success", "valid"]

@@ -8,11 +8,11 @@ import polars as pl
 
 from biolit.errors import InputError
 from biolit.scores.arrays import ATTACK, BY_IDS, GENUINE, IMPOSTOR, SKIP, rows_of
-from biolit.scores.buffers import Named
-from biolit.scores.cells import option
+from biolit.scores.building.buffers import Named
+from biolit.scores.building.cells import option
+from biolit.scores.building.doubts import Remarks, check_spelling
+from biolit.scores.building.roles import column
 from biolit.scores.comparisons import Array
-from biolit.scores.doubts import Remarks, check_spelling
-from biolit.scores.roles import column
 from biolit.scores.selection import chunks
 
 FIRST_FOLDER = r"^(?:\.[/\\])?([^/\\]*)"

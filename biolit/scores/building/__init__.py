@@ -1,0 +1,5 @@
+"""The one way from a table to ``Scores``. Start at ``builder.build_systems``.
+
+It finds each column's role (``roles``), converts the ``cells`` of its ``columns`` into ``buffers``,
+works out the ``identities``, drops ``repeats`` and raises ``doubts``.
+"""
