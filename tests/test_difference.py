@@ -7,7 +7,6 @@ import pytest
 from scipy.stats import binomtest, permutation_test, studentized_range
 
 from biolit import InputError, Scores, compare, fnmr_at_fmr_interval, fuse, rank_systems
-from biolit.inference.difference import _range_tail
 from biolit.inference.metrics import METRICS
 from tests.score_populations import Normal, normal_truth
 from tests.test_operating_point import failing
@@ -126,21 +125,28 @@ def test_a_ranking_sets_apart_only_the_worse_systems():
     frame = found.to_frame()
     assert set(found.tied) == {"one", "two", "three"} == set(frame.system[frame.tied])
     assert list(frame.estimate) == sorted((x.auc() for x in systems), reverse=True)
-    assert all(p >= d.pvalue for p, d in zip(found.pvalues, found.differences, strict=True))
+    assert list(frame.difference) == list(frame.estimate - frame.estimate.max())
 
 
 def test_many_equal_systems_are_seldom_set_apart():
     rng, population = np.random.default_rng(0), Normal(gap=3.5, partners=20)
-    found = [
-        rank_systems(population.draw_systems(rng, 8), n_resamples=199, rng=rng) for _ in range(40)
-    ]
-    assert sum(len(x.tied) < 8 for x in found) <= 5
-    assert sum(any(d.better for d in x.differences) for x in found) > 10  # with no adjustment
+    adjusted = plain = 0
+    for _ in range(40):
+        systems = dict(zip("abcdefgh", population.draw_systems(rng, 8), strict=True))
+        found = rank_systems(systems, n_resamples=199, rng=rng)
+        best, worst = (systems[name] for name in found.table.system.iloc[[0, -1]])
+        adjusted += len(found.tied) < 8
+        plain += compare(best, worst, n_resamples=199, rng=rng).pvalue < 0.05
+    assert adjusted <= 5
+    assert plain > 10
 
 
-@pytest.mark.parametrize("k", [3, 20])
+@pytest.mark.parametrize("k", [3, 6])
 def test_the_adjustment_is_tukeys(k):
-    assert _range_tail(3, k) == pytest.approx(studentized_range.sf(3 * 2**0.5, k, np.inf))
+    """Six subjects differ, all one way, so the difference is √6 standard errors of McNemar's."""
+    systems = [failing(3, 40)] + [failing(9, 40)] * (k - 1)
+    found = rank_systems(systems, fmr=0.1, n_resamples=20_000, rng=0).table.pvalue[1]
+    assert found == pytest.approx(studentized_range.sf(np.sqrt(12), k, np.inf), rel=0.1)
 
 
 def test_systems_without_ids_are_ranked_but_not_told_apart():

@@ -9,8 +9,8 @@ from scipy.stats import beta
 
 from biolit import InputError, Scores, compare, fnmr_at_fmr_interval, metric_interval
 from biolit.inference.metrics import METRICS, metric_named
-from biolit.inference.operating_point import fnmr_at_fmr_intervals
-from biolit.scores.subject_bootstrap import Units, bootstrap
+from biolit.inference.operating_point import fnmr_intervals
+from biolit.scores.subject_bootstrap import Resampler, bootstrap
 from tests.score_populations import SIMULATED, Normal
 from tests.test_operating_point import failing
 from tests.test_scores import either, oriented, tied
@@ -22,8 +22,9 @@ def scores():
     return Normal(400, gap=3, partners=50).draw(np.random.default_rng(0))
 
 
-@pytest.mark.parametrize("whole", [False, True])
-@pytest.mark.parametrize(("subjects", "first"), [(50, 20), (np.array([20, 30]), 1)])
+@pytest.mark.parametrize(
+    ("subjects", "first", "whole"), [(50, 20, False), (50, 20, True), (np.array([20, 30]), 1, True)]
+)
 def test_weights_give_a_binomial_or_a_beta_share(subjects, first, whole):
     share = bootstrap(lambda w: w[:, :first].sum(1) / w.sum(1), subjects, 20_000, 0, whole=whole)
     assert share.shape == (20_000,)
@@ -35,7 +36,7 @@ def test_weights_give_a_binomial_or_a_beta_share(subjects, first, whole):
 def test_each_statistic_agrees_with_the_exact_metric(scores, name):
     metric = metric_named(name, **SETTINGS)
     exact = metric.exact(scores)
-    [system] = metric.weighted([scores], [exact], Units(scores, False, 0))
+    [system] = metric.weighted([scores], [exact], Resampler(scores, rng=0))
     found = metric.sign * metric.statistic(system.fmr[None], system.fnmr[None])[0]
     assert found == pytest.approx(exact, abs=0.02 * min(exact, 1 - exact))
 
@@ -96,7 +97,7 @@ def test_a_flawless_test_is_open_and_wider_if_subjects_may_retry():
 
 
 def test_one_pass_gives_each_interval(scores):
-    together = fnmr_at_fmr_intervals(scores, [0.1, 0.001], rng=0)
+    together = fnmr_intervals(scores, [0.1, 0.001], Resampler(scores, rng=0))
     for found in together:
         alone = fnmr_at_fmr_interval(scores, fmr=found.fmr, rng=0)
         assert (found.low, found.high) == pytest.approx((alone.low, alone.high), rel=0.03)

@@ -13,7 +13,7 @@ from biolit.inference.intervals import rate_interval
 from biolit.result import Result, counted
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.counts import ErrorCounts
-from biolit.scores.rates import as_text, too_few
+from biolit.scores.rates import as_text, shortfall
 from biolit.scores.scores import Scores
 
 ALL = "all attacks"
@@ -25,6 +25,7 @@ class DetectorPoint(Result):
 
     ``by_kind`` holds the attacks of each kind that passed as bona fide. ``apcer`` is that of the
     ``worst`` kind, since an attacker chooses. ``bpcer`` holds the bona fide presentations refused.
+    ``notes`` say if some kind has too few attacks for the APCER's ``target``.
     """
 
     threshold: float
@@ -34,16 +35,10 @@ class DetectorPoint(Result):
     bpcer: ErrorCounts
     by_kind: Mapping[str, ErrorCounts]
     target: float | None = None
+    notes: tuple[str, ...] = ()
     method: str = "counted at the threshold, for the worst kind of attack"
 
-    @property
-    def supported(self) -> bool:
-        """False if, by the rule of 3, some kind has too few attacks for the target."""
-        return self.target is None or self.target * self._fewest >= 3
-
-    @property
-    def _fewest(self) -> int:
-        return min(counts.total_attempts for counts in self.by_kind.values())
+    supported = property(lambda self: not self.notes)
 
     def to_frame(
         self,
@@ -62,9 +57,8 @@ class DetectorPoint(Result):
             for counts in (self.apcer, self.bpcer)
         )
         where = f"At threshold {self.threshold_text}" if self.threshold_text else "As decided"
-        kind = f" for the worst kind, {self.worst}" * (len(self.by_kind) > 1)
-        few = "" if self.supported else too_few(self._fewest, self.target or 0, "APCER")
-        return f"{where}: APCER {apcer}{kind}; BPCER {bpcer}. {few}".strip()
+        kind = f" for the worst kind, {self.worst}" if len(self.by_kind) > 1 else ""
+        return " ".join([f"{where}: APCER {apcer}{kind}; BPCER {bpcer}.", *self.notes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +83,15 @@ class Detector(Result):
 
     def at_apcer(self, target: float) -> DetectorPoint:
         """Count the errors at the most permissive threshold that holds every kind to the target."""
-        each = (
-            replace(self.scores, impostor=rows).fmr_threshold(target)
-            for rows in self.kinds.values()
+        kinds = self.kinds.values()
+        each = [replace(self.scores, impostor=rows).fmr_threshold(target) for rows in kinds]
+        threshold = max(each) if self.scores.higher_is_match else min(each)
+        return replace(
+            self.at_threshold(threshold),
+            threshold_text=self.scores.threshold_text(threshold),
+            target=float(target),
+            notes=shortfall(min(rows.acquired for rows in kinds), target, "APCER"),
         )
-        threshold = (max if self.scores.higher_is_match else min)(each)
-        text = self.scores.threshold_text(threshold)
-        return replace(self.at_threshold(threshold), threshold_text=text, target=float(target))
 
     def __str__(self) -> str:
         return (

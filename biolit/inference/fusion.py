@@ -1,10 +1,11 @@
 """Combine several systems' scores into one, and turn scores into log-likelihood ratios."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from biolit import checks
@@ -17,9 +18,6 @@ from biolit.scores.scores import Scores
 from biolit.scores.selection import chunks, sketch
 from biolit.scores.subject_bootstrap import Units
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 RULES = {
     "sum": "sum",
     "maximum": "maximum",
@@ -30,6 +28,9 @@ CLASSES = ("genuine", "impostor", "attack")
 FOLDS = 5
 MOST_FITTED = 40_000  # a fold's rule is fitted on a sample of this many comparisons of each class
 MOST_CALIBRATED = 1_000_000  # and a calibration on this many
+
+# Fuses some comparisons, from their similarities (a row for each system), their class and place.
+Rule = Callable[[Floats, str, slice], Floats]
 
 
 def fuse(
@@ -43,32 +44,30 @@ def fuse(
     subject of the comparison they score; without IDs they need ``independent=True``.
     A fused score is missing if any of its parts is. Distances among similarities are subtracted.
     """
-    name, given = RULES[checks.choice("method", method, RULES)], aligned(named(systems))
-    signs, sign = [scores.sign for scores in given], 1
-    notes = [Note(f"Fused from {', '.join(scores.name for scores in given)} by the {name} rule.")]
+    name = RULES[checks.choice("method", method, RULES)]
+    given = aligned(named(systems))
     if any(scores.decisions for scores in given):
         raise InputError("fusion needs scores, and these are a system's own decisions")
+    notes = [Note(f"Fused from {', '.join(scores.name for scores in given)} by the {name} rule.")]
     if method in ("normalised", "likelihood_ratio"):
         floors, cautions = _floors(given)
-        fused = _cross_fitted(given, floors, method, Units(given[0], independent, rng, FOLDS))
+        folds = Units(given[0], rng, independent, FOLDS)
+        rule = _cross_fitted(given, floors, folds, None if method == "normalised" else 0.5)
         others = "comparisons" if independent else "subjects"
         notes += [Note(f"Each score comes from a rule fitted on other {others} ({FOLDS} folds).")]
-        notes += cautions
-    else:
-        if np.ptp(signs) and method == "maximum":
+        return _fused(given, rule, name, notes + cautions)
+    signs = {scores.sign for scores in given}
+    if len(signs) > 1:
+        if method == "maximum":
             raise InputError('similarities and distances have no maximum: use method="normalised"')
-        notes += [Note("Distances were subtracted.")] if np.ptp(signs) else []
-        samples = (sketch(scores.impostor.score, 1) for scores in given)
-        spread = [sample.std() if sample.size else 0 for sample in samples]
-        if max(spread) > 3 * min(spread):
-            notes += [
-                Note("The scales differ, so one system dominates; a normalised sum evens them.")
-            ]
-        sign, rule, fused = max(signs), np.sum if method == "sum" else np.max, _empty(given[0])
-        for kind, score in fused.items():
-            for part in chunks(score.size):
-                score[part] = sign * rule(_stacked(given, kind, part), axis=0)
-    return _fused(given[0], fused, sign > 0, name, notes)
+        notes += [Note("Distances were subtracted.")]
+    samples = (sketch(scores.impostor.score, 1) for scores in given)
+    spread = [sample.std() if sample.size else 0 for sample in samples]
+    if max(spread) > 3 * min(spread):
+        notes += [Note("The scales differ, so one system dominates; a normalised sum evens them.")]
+    sign, combine = max(signs), np.sum if method == "sum" else np.max
+    fused = _fused(given, lambda x, *_: sign * combine(x, axis=0), name, notes)
+    return replace(fused, higher_is_match=sign > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,29 +102,21 @@ class ScoreCalibration(Result):
         given, signs = aligned(given), np.array(list(self.signs.values()))
         floors, notes = _floors(given)  # these scores may have a code that the fitted ones had not
         fitted = [self.floors.get(name, -np.inf * sign) for name, sign in self.signs.items()]
-        floors = np.maximum(floors, signs * fitted)
-        weights, fused = signs * list(self.weights.values()), _empty(given[0])
-        for kind, score in fused.items():
-            for part in chunks(score.size):
-                stacked = np.maximum(_stacked(given, kind, part), floors[:, None])
-                score[part] = self.offset + weights @ stacked
+        floors = np.maximum(floors, signs * fitted)[:, None]
+        weights = signs * list(self.weights.values())
         name = f"calibrated {' + '.join(scores.name for scores in given)}"
-        return _fused(given[0], fused, True, name, [Note(self._formula()), *notes])
+        notes = [Note(str(replace(self, notes=()))), *notes]
+        return _fused(given, lambda x, *_: self.offset + weights @ x.clip(floors), name, notes)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return each system's weight."""
-        import pandas as pd
-
         return pd.DataFrame(self.weights.items(), columns=["system", "weight"])
 
-    def _formula(self) -> str:
-        terms = (
-            f"{'−' if w < 0 else '+'} {abs(w):.4g} × {name}" for name, w in self.weights.items()
-        )
-        return f"The log-likelihood ratio is {self.offset:.4g} {' '.join(terms)} ({self.method})."
-
     def __str__(self) -> str:
-        return " ".join([self._formula(), *self.notes])
+        text = f"The log-likelihood ratio is {self.offset:.4g}"
+        for name, weight in self.weights.items():
+            text += f" {'−' if weight < 0 else '+'} {abs(weight):.4g} × {name}"
+        return " ".join([f"{text} ({self.method}).", *self.notes])
 
 
 def fit_calibration(systems: Systems | Scores, *, p_target: float = 0.5) -> ScoreCalibration:
@@ -134,15 +125,14 @@ def fit_calibration(systems: Systems | Scores, *, p_target: float = 0.5) -> Scor
     They minimise the logistic loss with the genuine class weighted by ``p_target``; at 0.5 that is
     Cllr. Fit on a development set, and ``apply`` the result to other people's scores.
     """
-    prior, given = checks.probability("p_target", p_target), aligned(named(systems, 1))
+    prior = checks.probability("p_target", p_target)
+    given = aligned(named(systems, 1))
     for scores in given:
         scores.need("a calibration")
-    (floors, notes), samples = _floors(given), []
-    for kind in CLASSES[:2]:
-        which = _sample(len(getattr(given[0], kind)), MOST_CALIBRATED, np.random.default_rng(0))
-        sample = _stacked(given, kind, which)
-        samples += [sample[:, (sample >= floors[:, None]).all(axis=0)]]
-    offset, *weights = _fit(samples[0], samples[1], prior)
+    floors, notes = _floors(given)
+    genuine, _ = _sample(given, "genuine", floors, MOST_CALIBRATED, 0)
+    impostor, _ = _sample(given, "impostor", floors, MOST_CALIBRATED, 0)
+    offset, *weights = _fit(genuine, impostor, prior)
     return ScoreCalibration(
         weights={s.name: float(s.sign * w) for s, w in zip(given, weights, strict=True)},
         offset=float(offset),
@@ -155,18 +145,20 @@ def fit_calibration(systems: Systems | Scores, *, p_target: float = 0.5) -> Scor
     )
 
 
-def _empty(first: Scores) -> dict[str, Floats]:
-    return {kind: np.empty(len(getattr(first, kind))) for kind in CLASSES}
-
-
-def _fused(
-    first: Scores, fused: dict[str, Floats], higher_is_match: bool, name: str, notes: list[Note]
-) -> Scores:
-    """Return the first system's comparisons with new scores."""
-    genuine, impostor, attack = rows = [replace(getattr(first, k), score=fused[k]) for k in CLASSES]
-    if lost := sum(len(each) - each.acquired for each in rows):
+def _fused(systems: list[Scores], rule: Rule, name: str, notes: list[Note]) -> Scores:
+    """Return the first system's comparisons, with the scores that a rule gives them."""
+    fused = []
+    for kind in CLASSES:
+        rows = getattr(systems[0], kind)
+        score = np.empty(len(rows))
+        for part in chunks(score.size):
+            score[part] = rule(_stacked(systems, kind, part), kind, part)
+        fused.append(replace(rows, score=score))
+    if lost := sum(len(rows) - rows.acquired for rows in fused):
         notes += [Note(f"A missing part leaves {counted(lost, 'fused score')} missing.")]
-    return Scores(genuine, impostor, first.subjects, higher_is_match, name, tuple(notes), attack)
+    genuine, impostor, attack = fused
+    subjects = systems[0].subjects
+    return Scores(genuine, impostor, subjects, name=name, notes=tuple(notes), attack=attack)
 
 
 def _stacked(systems: list[Scores], kind: str, which: slice | Ints) -> Floats:
@@ -174,8 +166,15 @@ def _stacked(systems: list[Scores], kind: str, which: slice | Ints) -> Floats:
     return np.array([s.sign * getattr(s, kind).score[which] for s in systems], float)
 
 
-def _sample(size: int, most: int, generator: np.random.Generator) -> Ints:
-    return generator.choice(size, most, replace=False) if size > most else np.arange(size)
+def _sample(
+    systems: list[Scores], kind: str, floors: Floats, most: int, rng: Seed
+) -> tuple[Floats, Ints]:
+    """Return scores to fit on, with no failure among them, and which comparisons they are."""
+    n = len(getattr(systems[0], kind))
+    which = np.random.default_rng(rng).choice(n, most, replace=False) if n > most else np.arange(n)
+    sample = _stacked(systems, kind, which)
+    real = (sample >= floors[:, None]).all(axis=0)
+    return sample[:, real], which[real]
 
 
 def _floors(systems: list[Scores]) -> tuple[Floats, list[Note]]:
@@ -203,51 +202,54 @@ def _floors(systems: list[Scores]) -> tuple[Floats, list[Note]]:
     return floors, notes
 
 
-def _cross_fitted(
-    systems: list[Scores], floors: Floats, method: str, folds: Units
-) -> dict[str, Floats]:
+def _cross_fitted(systems: list[Scores], floors: Floats, folds: Units, prior: float | None) -> Rule:
     """Score the comparisons between each two folds by a rule fitted on the other folds."""
-    fused, cells, samples = _empty(systems[0]), {}, []
-    for kind, score in fused.items():
-        cells[kind] = np.empty(score.size, np.uint8)
-        for part, roles in folds.of(getattr(systems[0], kind)):
+    cells = {}  # each comparison's two folds, as one number
+    for kind in CLASSES:
+        rows = getattr(systems[0], kind)
+        cells[kind] = np.empty(len(rows), np.uint8)
+        for part, roles in folds.of(rows):
             cells[kind][part] = roles[0] * FOLDS + roles[-1]
-    for kind in CLASSES[:2]:
-        sample = _stacked(systems, kind, which := _sample(cells[kind].size, MOST_FITTED, folds.rng))
-        real = (sample >= floors[:, None]).all(axis=0)
-        samples.append((sample[:, real], np.divmod(cells[kind][which][real], FOLDS)))
-    rules, prior = np.empty((FOLDS, FOLDS, len(systems) + 1)), 0.5 * (method != "normalised")
-    for pair in combinations_with_replacement(range(FOLDS), 2):
-        genuine, impostor = (x[:, ~np.isin(own, pair).any(axis=0)] for x, own in samples)
-        rules[pair] = rules[pair[::-1]] = _fit(genuine, impostor, prior)
-    for kind, score in fused.items():
-        for part in chunks(score.size):
-            rule = rules.reshape(FOLDS**2, -1).T.take(cells[kind][part], axis=1)
-            stacked = np.maximum(_stacked(systems, kind, part), floors[:, None])
-            score[part] = rule[0] + (rule[1:] * stacked).sum(axis=0)
-    return fused
+    samples = []
+    for kind in ("genuine", "impostor"):
+        sample, which = _sample(systems, kind, floors, MOST_FITTED, folds.rng)
+        samples.append((sample, np.divmod(cells[kind][which], FOLDS)))
+    fits = np.empty((len(systems) + 1, FOLDS**2))
+    for i, j in combinations_with_replacement(range(FOLDS), 2):
+        genuine, impostor = (x[:, ~np.isin(own, (i, j)).any(axis=0)] for x, own in samples)
+        fits[:, i * FOLDS + j] = fits[:, j * FOLDS + i] = _fit(genuine, impostor, prior)
+
+    def rule(x: Floats, kind: str, part: slice) -> Floats:
+        fit = fits.take(cells[kind][part], axis=1)
+        return np.asarray(fit[0] + (fit[1:] * x.clip(floors[:, None])).sum(axis=0))
+
+    return rule
 
 
-def _fit(genuine: Floats, impostor: Floats, prior: float) -> Floats:
+def _fit(genuine: Floats, impostor: Floats, prior: float | None) -> Floats:
     """Return a rule's constant, then each system's weight. With no prior, only normalise."""
     if impostor.shape[1] < 2 or (prior and not genuine.size):
         raise InputError('too few subjects to fit a rule on; method="sum" fuses without one')
     mean, spread = impostor.mean(axis=1), impostor.std(axis=1)
     if not spread.all():
         raise InputError("one system's impostor scores do not vary, so no rule can be fitted")
-    weights = np.r_[0, np.ones(mean.size)]
+    offset, weights = 0, np.ones(mean.size)
     if prior:
         sizes = genuine.shape[1], impostor.shape[1]
         x = (np.c_[genuine, impostor] - mean[:, None]) / spread[:, None]
-        x, mated = np.r_[np.ones((1, sum(sizes))), x], np.repeat([1, 0], sizes)
+        x = np.r_[np.ones((1, sum(sizes))), x]
+        mated = np.repeat([1, 0], sizes)
         share = np.repeat(np.array([prior, 1 - prior]) / sizes, sizes)
         # The ridge keeps the weights finite if the classes separate.
-        ridge, weights = np.eye(len(x)) * 0.01 * min(prior, 1 - prior) / min(sizes), 0 * weights
+        ridge = np.eye(len(x)) * 0.01 * min(prior, 1 - prior) / min(sizes)
+        fit = np.zeros(len(x))
         for _ in range(100):  # Newton's method
-            p = expit(weights @ x)
-            slope = x @ (share * (mated - p)) - ridge @ weights
-            weights += (step := np.linalg.solve(x * (share * p * (1 - p)) @ x.T + ridge, slope))
+            p = expit(fit @ x)
+            slope = x @ (share * (mated - p)) - ridge @ fit
+            step = np.linalg.solve(x * (share * p * (1 - p)) @ x.T + ridge, slope)
+            fit += step
             if np.abs(step).max() < 1e-4:
                 break
-        weights[0] -= logit(prior)  # from the odds after the evidence to the evidence alone
-    return np.append(weights[0] - weights[1:] @ (mean / spread), weights[1:] / spread)
+        # Take the odds after the evidence to the evidence alone.
+        offset, weights = fit[0] - logit(prior), fit[1:]
+    return np.append(offset - weights @ (mean / spread), weights / spread)

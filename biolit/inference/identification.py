@@ -15,17 +15,18 @@ from biolit.checks import Floats, Ints, Seed
 from biolit.errors import InputError
 from biolit.inference.intervals import RateInterval, rate_interval
 from biolit.inference.operating_point import fnmr_at_fmr_interval
-from biolit.result import Result, counted
-from biolit.scores.comparisons import Comparisons
-from biolit.scores.counts import ErrorCounts, encode
-from biolit.scores.ranks import Candidates, candidates
-from biolit.scores.rates import as_text, too_few
+from biolit.result import Interval, Result, counted
+from biolit.scores.counts import ErrorCounts
+from biolit.scores.ranks import as_searches
+from biolit.scores.rates import as_text, shortfall
 from biolit.scores.scores import Scores
-from biolit.scores.selection import matches, past
+from biolit.scores.selection import below_all, matches
+
+Marks = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class RankRate(Result):
+class RankRate(Interval):
     """The ``rate`` at which the mate has this ``rank`` or better: ``hits`` of ``n_searches``.
 
     The population's rate lies from ``low`` to ``high``. ``counts`` holds the misses by subject.
@@ -35,29 +36,23 @@ class RankRate(Result):
     hits: int
     n_searches: int
     rate: float
-    low: float
-    high: float
-    confidence_level: float
-    method: str
     counts: ErrorCounts = field(repr=False, compare=False)
 
     def __str__(self) -> str:
-        return (
-            f"The mate is at rank {self.rank:,}{' or better' * (self.rank > 1)} in {self.hits:,} "
-            f"of {counted(self.n_searches, 'search', 'searches')}: {self.rate:.3g}, with a "
-            f"{100 * self.confidence_level:g}% interval from {self.low:.3g} to {self.high:.3g} "
-            f"({self.method})."
-        )
+        rank = f"{self.rank:,} or better" if self.rank > 1 else "1"
+        share = f"{self.hits:,} of {counted(self.n_searches, 'search', 'searches')}"
+        return self._sentence(f"The mate is at rank {rank} in {share}: {self.rate:.3g}")
 
 
 @dataclass(frozen=True)
-class SearchPoint(Result):
+class SearchPoint(Interval):
     """Errors of an open set at one ``threshold``, and within one ``rank`` if that is not None.
 
     ``fpir`` is ``false_positives`` over ``n_non_mated``, from ``fpir_low`` to ``fpir_high``.
     ``fnir`` is ``misses`` over ``n_mated``, from ``low`` to ``high``; ``method`` is that of this
     interval. ``fpir_counts`` and ``fnir_counts`` hold the errors by subject, for a verdict.
     A verdict is about this gallery, while the intervals allow for drawing another.
+    ``notes`` say if there are too few searches with no mate for the FPIR's ``target``.
     """
 
     threshold: float
@@ -71,18 +66,11 @@ class SearchPoint(Result):
     misses: int
     n_mated: int
     fnir: float
-    low: float
-    high: float
-    confidence_level: float
-    method: str
     fpir_counts: ErrorCounts = field(repr=False, compare=False)
     fnir_counts: ErrorCounts = field(repr=False, compare=False)
     target: float | None = None
 
-    @property
-    def supported(self) -> bool:
-        """False if, by the rule of 3, there are too few searches with no mate for the target."""
-        return self.target is None or self.target * self.n_non_mated >= 3
+    supported = property(lambda self: not self.notes)
 
     def __str__(self) -> str:
         text = (
@@ -92,34 +80,34 @@ class SearchPoint(Result):
             f"({self.misses:,} of {self.n_mated:,}; {self.low:.3g} to {self.high:.3g}). "
             f"Intervals are at {100 * self.confidence_level:g}% ({self.method})."
         )
-        few = "" if self.supported else too_few(self.n_non_mated, self.target or 0, "FPIR")
-        return f"{text} {few}".strip()
+        return " ".join([text, *self.notes])
 
 
 @dataclass(frozen=True, eq=False)
 class Searches(Result):
-    """One system's searches of a gallery of ``n_gallery`` subjects. Make them with ``identify``."""
+    """One system's searches of a gallery of ``n_gallery`` subjects. Make them with ``identify``.
 
-    name: str
+    ``found`` holds them as a 1:1 test: a mate's score is genuine, a stranger's best an impostor's.
+    """
+
+    found: Scores = field(repr=False)
     n_gallery: int
-    found: Candidates = field(repr=False)
-    higher_is_match: bool
     confidence_level: float
     method: str = "a subject's best reference stands for them, and a tie counts against the mate"
 
     @property
     def n_mated(self) -> int:
         """The number of searches by subjects who are in the gallery."""
-        return int(self.found.mated.sum())
+        return len(self.found.genuine)
 
     @property
     def n_non_mated(self) -> int:
         """The number of searches by subjects who are not."""
-        return self.found.mated.size - self.n_mated
+        return len(self.found.impostor)
 
     def mated_only(self) -> Searches:
         """Leave out the searches with no mate, so that an open set has ranks and a CMC curve."""
-        return replace(self, found=Candidates._make(c[self.found.mated] for c in self.found))
+        return replace(self, found=replace(self.found, impostor=self.found.impostor[:0]))
 
     @property
     def cmc(self) -> Floats:
@@ -130,12 +118,19 @@ class Searches(Result):
     def at_rank(self, rank: int) -> RankRate:
         """Count the searches of a closed set that have the mate at this rank or better."""
         rank = checks.whole("rank", rank)
-        counts, missed = self._count("fnir", self._ranks() > min(rank, self.n_gallery))
-        n, hits = missed.attempts, missed.attempts - missed.errors
-        fewest, most = self._with_gallery(missed, self._just_past(rank))
-        limits = 1 - most, 1 - fewest
+        wrong = self._ranks() > min(rank, self.n_gallery)
+        counts, missed = self._errors("fnir", wrong, self._displaced(rank))
+        hits = self.n_mated - missed.errors
         return RankRate(
-            rank, hits, n, hits / n, *limits, self.confidence_level, missed.method, counts
+            rank=rank,
+            hits=hits,
+            n_searches=self.n_mated,
+            rate=hits / self.n_mated,
+            counts=counts,
+            low=1 - missed.high,
+            high=1 - missed.low,
+            confidence_level=self.confidence_level,
+            method=missed.method,
         )
 
     def to_frame(self, ranks: Iterable[int] | None = None) -> pd.DataFrame:
@@ -153,16 +148,11 @@ class Searches(Result):
         match, or is not within ``rank``.
         """
         threshold = checks.number("threshold", threshold)
-        mate, _ = self._open(rank)
-        strangers = ~self.found.mated
-        alarms = matches(self.found.rival, threshold, self.higher_is_match) & strangers
-        raised, fpir = self._count("fpir", alarms[strangers])
-        missed, fnir = self._count("fnir", ~matches(mate, threshold, self.higher_is_match))
-        fpir_low, fpir_high = self._with_gallery(fpir, alarms)
-        displaced = self._just_past(rank) & matches(
-            self.found.mate, threshold, self.higher_is_match
-        )
-        low, high = self._with_gallery(fnir, displaced)
+        mate, higher = self._mates(rank), self.found.higher_is_match
+        alarms = matches(self.found.impostor.score, threshold, higher)
+        raised, fpir = self._errors("fpir", alarms, alarms)
+        displaced = self._displaced(rank) & matches(self.found.genuine.score, threshold, higher)
+        missed, fnir = self._errors("fnir", ~matches(mate, threshold, higher), displaced)
         return SearchPoint(
             threshold=threshold,
             threshold_text=as_text(threshold),
@@ -170,13 +160,13 @@ class Searches(Result):
             false_positives=fpir.errors,
             n_non_mated=fpir.attempts,
             fpir=fpir.estimate,
-            fpir_low=fpir_low,
-            fpir_high=fpir_high,
+            fpir_low=fpir.low,
+            fpir_high=fpir.high,
             misses=fnir.errors,
             n_mated=fnir.attempts,
             fnir=fnir.estimate,
-            low=low,
-            high=high,
+            low=fnir.low,
+            high=fnir.high,
             confidence_level=self.confidence_level,
             method=fnir.method,
             fpir_counts=raised,
@@ -191,10 +181,20 @@ class Searches(Result):
         The FNIR's interval includes the threshold's uncertainty: subjects are resampled, and the
         threshold is found again each time.
         """
-        test = self._as_comparisons(rank)
+        mate, mates, strangers = self._mates(rank), self.found.genuine, self.found.impostor
+        worst = below_all([mate, strangers.score, np.zeros(1)], self.found.sign)
+        test = replace(
+            self.found,
+            genuine=replace(mates, score=np.nan_to_num(mate, nan=worst)),
+            impostor=replace(strangers, score=np.nan_to_num(strangers.score, nan=worst)),
+        )
         threshold = test.fmr_threshold(target)
-        text = test.threshold_text(threshold)
-        point = replace(self.at_threshold(threshold, rank), threshold_text=text, target=target)
+        point = replace(
+            self.at_threshold(threshold, rank),
+            threshold_text=test.threshold_text(threshold),
+            target=target,
+            notes=shortfall(self.n_non_mated, target, "FPIR"),
+        )
         if target in (0, 1):  # no finite sample locates such a threshold, so it is taken as given
             return point
         level = self.confidence_level
@@ -204,32 +204,17 @@ class Searches(Result):
         method = f"{fnir.method}, with the threshold's uncertainty"
         return replace(point, low=fnir.low, high=max(fnir.high, point.fnir), method=method)
 
-    def _as_comparisons(self, rank: int | None) -> Scores:
-        """Return a 1:1 test: a mate's score is genuine, and a stranger's best is an impostor's."""
-        sign, both = 1 if self.higher_is_match else -1, self._open(rank)
-        worst = past(np.fmin.reduce(sign * np.concatenate(both), initial=0), both[0], -1)
-        mate, rival = (np.where(np.isnan(score), sign * worst, score) for score in both)
-        people, codes = encode(self.found.person, self.found.rival_person)
-        (person, other), mated = np.array(codes, np.int32), self.found.mated
-        genuine = Comparisons(mate, person[mated], person[mated])
-        impostor = Comparisons(rival, other[~mated], person[~mated])
-        return Scores(genuine, impostor, people, self.higher_is_match)
-
-    def _just_past(self, rank: int | None) -> NDArray[np.bool_]:
-        """Mark the searches in which one rival fewer would bring the mate within the rank."""
-        return np.asarray((self.found.rank - 1 == rank) & ~np.isnan(self.found.mate))
-
     def _ranks(self) -> Ints:
         if self.n_non_mated or not self.n_mated:
             raise InputError(
                 f"ranks need a closed set, but {self.n_non_mated:,} of "
-                f"{counted(self.found.mated.size, 'probe')} have no mate in the gallery. For an "
-                "open set use at_fpir (--fpir), or mated_only() to rank the others"
+                f"{counted(self.n_mated + self.n_non_mated, 'probe')} have no mate in the gallery. "
+                "For an open set use at_fpir (--fpir), or mated_only() to rank the others"
             )
-        return self.found.rank
+        return self.found.genuine.column("rank")
 
-    def _open(self, rank: int | None) -> tuple[Floats, Floats]:
-        """Return each mate's score, NaN if it is past the rank, and each stranger's best score."""
+    def _mates(self, rank: int | None) -> Floats:
+        """Return each mate's score in an open set, or NaN if it is past the rank."""
         if not self.n_mated or not self.n_non_mated:
             raise InputError(
                 "FPIR and FNIR need probes with a mate in the gallery and probes with none, and "
@@ -237,44 +222,46 @@ class Searches(Result):
                 "at_rank, or leave some subjects out with identify(scores, gallery=...)"
             )
         most = self.n_gallery if rank is None else checks.whole("rank", rank)
-        mate = np.where(self.found.rank <= most, self.found.mate, np.nan)
-        return mate[self.found.mated], self.found.rival[~self.found.mated]
+        return np.where(self.found.genuine.column("rank") <= most, self.found.genuine.score, np.nan)
 
-    def _count(self, error: str, wrong: NDArray[np.bool_]) -> tuple[ErrorCounts, RateInterval]:
-        person = self.found.person[self.found.mated == (error == "fnir")]
-        counts = ErrorCounts.from_arrays(wrong, 1, reference=person, error=error)
-        return counts, rate_interval(counts, confidence_level=self.confidence_level)
+    def _displaced(self, rank: int | None) -> Marks:
+        """Mark the searches in which one rival fewer would bring the mate within the rank."""
+        mates = self.found.genuine
+        return np.asarray((mates.column("rank") - 1 == rank) & ~np.isnan(mates.score))
 
-    def _with_gallery(self, rate: RateInterval, blamed: NDArray[np.bool_]) -> tuple[float, float]:
-        """Widen an error rate's limits, since another gallery would hold other look-alikes.
+    def _errors(self, error: str, wrong: Marks, blamed: Marks) -> tuple[ErrorCounts, RateInterval]:
+        """Count and bound the ``wrong`` searches. Those ``blamed`` are their best rival's doing.
 
-        ``blamed`` marks the searches whose error is their best rival's doing. The gallery adds
-        variance if different searchers meet the same rival more often than luck allows, and that
-        is added in quadrature, on the scale of logarithms. A gallery may also lack the rare subject
-        whom many resemble, so the upper limit adds one as bad as the worst seen.
+        Another gallery would hold other look-alikes. That adds variance if different searchers meet
+        the same rival more often than luck allows, and it is added in quadrature, on the scale of
+        logarithms. A gallery may also lack the rare subject whom many resemble, so the upper limit
+        adds one as bad as the worst seen.
         """
+        rows = self.found.genuine if error == "fnir" else self.found.impostor
+        counts = ErrorCounts.from_arrays(wrong, 1, reference=rows.column("searcher"), error=error)
+        rate = rate_interval(counts, confidence_level=self.confidence_level)
         if not blamed.any():
-            return rate.low, rate.high
-        who = pd.factorize(self.found.person[blamed])[0]
-        rival = pd.factorize(self.found.rival_person[blamed])[0]
+            return counts, rate
+        who, rival = np.asarray(rows.probe, np.int64)[blamed], rows.column("rival")[blamed]
 
         def twos(group: Ints) -> int:
             """Count the ordered pairs of errors that lie in one group."""
             return int(np.square(np.unique_counts(group).counts).sum())
 
-        together = twos(rival) - twos(who * self.n_gallery + rival)
+        together = twos(rival) - twos(who << 32 | rival)
         by_luck = (who.size**2 - twos(who)) / self.n_gallery
         spread = np.sqrt(max(together - by_luck, 0)) / rate.errors
         reach = ndtri((1 + self.confidence_level) / 2) * spread
         down, up = np.hypot(np.log(np.array([rate.low, rate.high]) / rate.estimate), reach)
         worst = np.bincount(rival).max() / rate.attempts
-        low, high = rate.estimate * np.exp([-down, up]) + [0, worst]
-        return float(low), min(float(high), 1.0)
+        low, high = rate.estimate * np.exp(-down), rate.estimate * np.exp(up) + worst
+        return counts, replace(rate, low=float(low), high=min(float(high), 1.0))
 
     def __str__(self) -> str:
+        searches = counted(self.n_mated + self.n_non_mated, "search", "searches")
         return (
-            f"{self.name}: {counted(self.found.mated.size, 'search', 'searches')} of a gallery of "
-            f"{counted(self.n_gallery, 'subject')}, {self.n_non_mated:,} of them with no mate."
+            f"{self.found.name}: {searches} of a gallery of {counted(self.n_gallery, 'subject')}, "
+            f"{self.n_non_mated:,} of them with no mate."
         )
 
 
@@ -291,5 +278,5 @@ def identify(
         raise InputError("scores must be Scores, as from read_scores or Scores.from_matrix")
     scores.need("a search", "impostor")
     level = checks.probability("confidence_level", confidence_level)
-    size, found = candidates(scores, gallery)
-    return Searches(scores.name, size, found, scores.higher_is_match, level)
+    found, size = as_searches(scores, gallery)
+    return Searches(found, size, level)

@@ -9,12 +9,12 @@ import numpy as np
 from biolit import checks
 from biolit.checks import Floats, Seed
 from biolit.errors import InputError
-from biolit.result import Result, counted
+from biolit.result import Interval, counted
 from biolit.scores.costs import error_weights
 from biolit.scores.curves import fnmr_limits, fnmr_where
-from biolit.scores.rates import too_few
+from biolit.scores.rates import shortfall
 from biolit.scores.scores import Scores
-from biolit.scores.subject_bootstrap import Units, check_options
+from biolit.scores.subject_bootstrap import Resampler
 from biolit.scores.weighted import Loss, Statistic, Weighted, column, cuts_at, ladder
 
 METRICS = ("eer", "auc", "min_dcf", "cllr", "min_cllr", "fnmr_at_fmr", "fmr_at_fnmr")
@@ -22,26 +22,21 @@ METRICS = ("eer", "auc", "min_dcf", "cllr", "min_cllr", "fnmr_at_fmr", "fmr_at_f
 
 @dataclass(frozen=True)
 class Metric:
-    """A figure of merit: its ``exact`` value for some scores, and its ``statistic`` of curves.
+    """A figure of merit: its ``exact`` value for some scores, and its ``statistic`` of curves."""
 
-    The statistic is a cost, so it is the figure's negative if ``sign`` is -1. It needs thresholds
-    up to an FMR of ``reach``, closest together at the FMR ``centre`` (None for the figure itself);
-    or it needs the two classes' mean ``loss`` instead. ``least`` marks a minimum over thresholds.
-    """
-
-    name: str
     label: str
     exact: Callable[[Scores], float]
     statistic: Statistic
-    centre: float | None = 0.0
-    reach: float = 1.0
-    sign: int = 1
-    loss: Loss | None = None
-    least: bool = False
+    sign: int = 1  # the statistic is a cost, so -1 makes it the figure's negative
+    fmr: float | None = None  # the rate that is held fixed, if one is
     fnmr: float | None = None
+    is_fmr: bool = False  # the figure is itself an FMR, so thresholds are closest together there
+    reach: float = 1.0  # thresholds are needed up to this FMR
+    loss: Loss | None = None  # in place of thresholds, it needs each class's mean of this
+    least: bool = False  # it is a minimum over thresholds
 
     def weighted(
-        self, systems: Sequence[Scores], estimates: Sequence[float], units: Units
+        self, systems: Sequence[Scores], estimates: Sequence[float], resampler: Resampler
     ) -> list[Weighted]:
         """Total the systems' errors, at thresholds that give them all the same FMRs."""
         if max(estimates) > 1e12:
@@ -49,18 +44,37 @@ class Metric:
                 f"a {self.label} of {max(estimates):.3g} is too large for an interval: the scores "
                 "are not log-likelihood ratios, or hold a failure code (give it as missing=)"
             )
-        size, paired = max(scores.impostor.acquired for scores in systems), len(systems) > 1
-        centres, step = (list(estimates), 0.1) if self.centre is None else ([self.centre], 0.05)
-        fmrs = ladder(centres, self.reach, size, units, step)
+        size = max(scores.impostor.acquired for scores in systems)
+        if self.is_fmr:
+            fmrs = ladder(estimates, self.reach, size, resampler, step=0.1)
+        else:
+            fmrs = ladder(self.fmr or 0, self.reach, size, resampler)
         cuts = [self.loss or cuts_at(scores, fmrs) for scores in systems]  # before tables take room
-        return [Weighted(s, units, by, paired) for s, by in zip(systems, cuts, strict=True)]
+        return [
+            Weighted(scores, resampler, by, paired=len(systems) > 1)
+            for scores, by in zip(systems, cuts, strict=True)
+        ]
 
-    def notes(self, scores: Scores) -> list[str]:
+    def limits(self, scores: Scores, estimate: float, resampler: Resampler) -> tuple[float, float]:
+        """Return the ends of the metric's interval, which always holds the estimate."""
+        if self.fmr:
+            [good], [bad] = fnmr_limits(scores, np.array([self.fmr]), resampler)
+        else:
+            [system] = self.weighted([scores], [estimate], resampler)
+            good, bad = system.interval(self.statistic)
+            # The ladder of thresholds is finite: allow for what it misses.
+            missed = self.sign * estimate - self.statistic(system.fmr[None], system.fnmr[None])[0]
+            good, bad = good + min(missed, 0), bad + max(missed, 0)
+            if self.least:  # a minimum flatters, and a resample's flatters twice: reflect it
+                bad = max(bad, 2 * estimate - good)
+        low, high = sorted(self.sign * float(end) for end in (good, bad))
+        most = np.inf if self.loss else 1.0
+        return min(max(low, 0.0), estimate), max(min(high, most), estimate)
+
+    def notes(self, scores: Scores) -> tuple[str, ...]:
         """Say if there are too few comparisons for the rate that is held fixed."""
         n, m = scores.genuine.acquired, scores.impostor.acquired
-        if self.centre and self.centre * m < 3:
-            return [too_few(m, self.centre)]
-        return [too_few(n, self.fnmr, "FNMR")] if self.fnmr and self.fnmr * n < 3 else []
+        return shortfall(m, self.fmr, "FMR") + shortfall(n, self.fnmr, "FNMR")
 
 
 def metric_named(
@@ -74,43 +88,39 @@ def metric_named(
     """Return one of ``METRICS``. A new one needs only an entry here."""
     fmr, fnmr = checks.probability("fmr", fmr), checks.probability("fnmr", fnmr)
     miss, false_match = error_weights(p_target, cost_miss, cost_false_match)
-    metrics = [
-        Metric("eer", "EER", lambda s: s.eer().rate, _crossing, centre=None, reach=0),
-        Metric(
-            "auc",
-            "AUC",
-            Scores.auc,
-            lambda x, y: -1 - np.asarray(np.trapezoid(y, x), float),
-            sign=-1,
-        ),
-        Metric(
-            "min_dcf",
+    metrics = {
+        "eer": Metric("EER", lambda s: s.eer().rate, _crossing, is_fmr=True, reach=0),
+        "auc": Metric("AUC", Scores.auc, _area, sign=-1),
+        "min_dcf": Metric(
             f"minimum DCF at prior {p_target:g}",
             lambda s: s.min_dcf(p_target, cost_miss, cost_false_match).cost,
             lambda x, y: (false_match * x + miss * y).min(axis=1).clip(max=1),
             reach=1 / false_match,
             least=True,
         ),
-        Metric("cllr", "Cllr", lambda s: s.cllr().cost, lambda x, y: (x + y)[:, 0] / 2, loss=_bits),
-        Metric("min_cllr", "minimum Cllr", lambda s: s.cllr().minimum, _least_bits, least=True),
-        Metric(
-            "fnmr_at_fmr",
+        "cllr": Metric("Cllr", lambda s: s.cllr().cost, lambda x, y: (x + y)[:, 0] / 2, loss=_bits),
+        "min_cllr": Metric("minimum Cllr", lambda s: s.cllr().minimum, _least_bits, least=True),
+        "fnmr_at_fmr": Metric(
             f"FNMR at FMR {fmr:g}",
             lambda s: s.at_fmr(fmr).fnmr,
             partial(fnmr_where, fmr),
-            centre=fmr,
+            fmr=fmr,
             reach=0,
         ),
-        Metric(
-            "fmr_at_fnmr",
+        "fmr_at_fnmr": Metric(
             f"FMR at FNMR {fnmr:g}",
             lambda s: s.at_fnmr(fnmr).fmr,
             lambda x, y: column(x, np.count_nonzero(y <= fnmr, axis=1) - 1).clip(max=1),
-            centre=None,
             fnmr=fnmr,
+            is_fmr=True,
         ),
-    ]
-    return {metric.name: metric for metric in metrics}[checks.choice("metric", name, METRICS)]
+    }
+    return metrics[checks.choice("metric", name, METRICS)]
+
+
+def _area(fmr: Floats, fnmr: Floats) -> Floats:
+    """Return the negative of the area under each ROC curve."""
+    return np.asarray(-1 - np.asarray(np.trapezoid(fnmr, fmr), float))
 
 
 def _crossing(fmr: Floats, fnmr: Floats) -> Floats:
@@ -134,88 +144,46 @@ def _least_bits(fmr: Floats, fnmr: Floats) -> Floats:
     return np.asarray(np.sum(least, axis=0) * step / (2 * np.log(2))).clip(max=1)
 
 
+def digits(label: str) -> int:
+    """Return how many digits of a metric to print: an area differs from 1 only in later ones."""
+    return 5 if label == "AUC" else 3
+
+
 @dataclass(frozen=True)
-class MetricInterval(Result):
-    """The ``estimate`` of a ``metric`` for the system ``name``, between ``low`` and ``high``.
+class MetricInterval(Interval):
+    """The ``estimate`` of the metric that ``label`` names, between ``low`` and ``high``."""
 
-    ``label`` names the metric in words, and ``notes`` are cautions on the data.
-    """
-
-    name: str
-    metric: str
     label: str
     estimate: float
-    low: float
-    high: float
-    confidence_level: float
-    method: str
-    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        digits = 3 + 2 * (self.metric == "auc")  # an area differs from 1 only in its later digits
-        text = (
-            f"The {self.label} is {self.estimate:.{digits}g}, with a "
-            f"{100 * self.confidence_level:g}% interval from {self.low:.{digits}g} to "
-            f"{self.high:.{digits}g} ({self.method})."
-        )
-        return " ".join([text, *self.notes])
+        shown = digits(self.label)
+        return self._sentence(f"The {self.label} is {self.estimate:.{shown}g}", shown)
 
 
 def metric_interval(
     scores: Scores,
     metric: str,
     *,
-    fmr: float = 0.01,
-    fnmr: float = 0.01,
-    p_target: float = 0.01,
-    cost_miss: float = 1,
-    cost_false_match: float = 1,
     confidence_level: float = 0.95,
     n_resamples: int = 2000,
     rng: Seed = None,
     independent: bool = False,
     max_attempts: int | None = None,
+    **settings: float,
 ) -> MetricInterval:
     """Bound a metric in the population that the subjects came from.
 
-    ``metric`` is ``"eer"``, ``"auc"``, ``"min_dcf"`` (with ``p_target`` and the two costs),
-    ``"cllr"``, ``"min_cllr"``, ``"fnmr_at_fmr"`` (at ``fmr``) or ``"fmr_at_fnmr"`` (at ``fnmr``).
-    The other options are those of ``fnmr_at_fmr_interval``. Missing scores are left out.
+    ``metric`` is ``"eer"``, ``"auc"``, ``"min_dcf"``, ``"cllr"``, ``"min_cllr"``, ``"fnmr_at_fmr"``
+    or ``"fmr_at_fnmr"``. Their ``settings`` are ``fmr``, ``fnmr`` and ``p_target`` (0.01 unless
+    given), and ``cost_miss`` and ``cost_false_match`` (1). The other options are those of
+    ``fnmr_at_fmr_interval``. Missing scores are left out.
     """
-    chosen = metric_named(metric, fmr, fnmr, p_target, cost_miss, cost_false_match)
-    level, n_resamples = check_options(confidence_level, n_resamples)
-    units = Units(scores, independent, rng)
+    chosen = metric_named(metric, **settings)
+    resampler = Resampler(scores, confidence_level, n_resamples, rng, independent, max_attempts)
     scores.need(f"the {chosen.label}")
     estimate, notes = chosen.exact(scores), chosen.notes(scores)
-    ends = metric_limits(scores, chosen, estimate, units, level, n_resamples, max_attempts)
+    low, high = chosen.limits(scores, estimate, resampler)
     if lost := len(scores.genuine) - scores.genuine.acquired:
-        notes += [f"It leaves out {counted(lost, 'genuine attempt')} with no score."]
-    return MetricInterval(
-        scores.name, metric, chosen.label, estimate, *ends, level, units.method, tuple(notes)
-    )
-
-
-def metric_limits(
-    scores: Scores,
-    metric: Metric,
-    estimate: float,
-    units: Units,
-    level: float,
-    n_resamples: int,
-    max_attempts: int | None = None,
-) -> tuple[float, float]:
-    """Return the ends of a metric's interval, which always holds the estimate."""
-    if metric.name == "fnmr_at_fmr":
-        target = np.array([metric.centre])
-        (good,), (bad,) = fnmr_limits(scores, target, units, level, n_resamples, max_attempts)
-    else:
-        [system] = metric.weighted([scores], [estimate], units)
-        good, bad = system.interval(metric.statistic, level, n_resamples, max_attempts)
-        # The ladder of thresholds is finite: allow for what it misses.
-        missed = metric.sign * estimate - metric.statistic(system.fmr[None], system.fnmr[None])[0]
-        good, bad = good + min(missed, 0), bad + max(missed, 0)
-        if metric.least:  # a minimum flatters, and a resample's flatters twice: reflect it
-            bad = max(bad, 2 * estimate - good)
-    low, high = sorted(metric.sign * float(end) for end in (good, bad))
-    most = np.inf if metric.loss else 1.0
-    return min(max(low, 0.0), estimate), max(min(high, most), estimate)
+        notes += (f"It leaves out {counted(lost, 'genuine attempt')} with no score.",)
+    return MetricInterval(chosen.label, estimate, **vars(resampler.interval(low, high, notes)))

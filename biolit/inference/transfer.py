@@ -1,109 +1,70 @@
 """A threshold chosen on some people, and judged on others."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from biolit import checks
 from biolit.checks import Floats, Seed
 from biolit.errors import InputError
-from biolit.result import Result, counted
-from biolit.scores.rates import OperatingPoint, too_few
+from biolit.result import Interval, Table, counted
+from biolit.scores.rates import OperatingPoint
 from biolit.scores.scores import Scores
 from biolit.scores.selection import matches, neighbours, past
-from biolit.scores.subject_bootstrap import NO_INTERVAL, Units, check_options, units_if_any
+from biolit.scores.subject_bootstrap import Resampler
 from biolit.scores.weighted import Weighted
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_THRESHOLDS = 100  # weights of a curve, or folds
 
 
 @dataclass(frozen=True)
-class Transfer(Result):
+class Transfer(Interval):
     """A development set's ``threshold``, and the ``point`` that it gives on the evaluation set.
 
     ``hter`` is the mean of FMR and FNMR there. It lies between ``low`` and ``high`` for people like
-    the evaluation set's; they are None without IDs. ``development`` is the first set's point.
+    the evaluation set's; they are NaN without IDs. ``development`` is the first set's point.
     """
 
     threshold: float
     point: OperatingPoint
     development: OperatingPoint
     hter: float
-    low: float | None
-    high: float | None
-    confidence_level: float
-    method: str
-    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        first, span = self.development, _span(self.low, self.high, self.confidence_level)
-        text = (
+        first = self.development
+        text = self._sentence(
             f"The threshold gave FMR {first.fmr:.3g} and FNMR {first.fnmr:.3g} on the development "
-            f"set. On the evaluation set the HTER is {self.hter:.3g}{span} ({self.method})."
+            f"set. On the evaluation set the HTER is {self.hter:.3g}"
         )
-        return " ".join([text, str(self.point), *self.notes])
+        return f"{text} {self.point}"
 
 
-@dataclass(frozen=True, eq=False)
-class ExpectedPerformance(Result):
-    """The ``transfers`` of the thresholds that minimise weight × FMR + (1 − weight) × FNMR."""
-
-    weights: Floats
-    transfers: tuple[Transfer, ...]
-    method: str
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the evaluation set's rates at each weight."""
-        import pandas as pd
-
-        rows = [
-            (x.threshold, x.point.fmr, x.point.fnmr, x.hter, x.low, x.high) for x in self.transfers
-        ]
-        frame = pd.DataFrame(rows, columns=["threshold", "fmr", "fnmr", "hter", "low", "high"])
-        return frame.astype(float).set_index(pd.Index(self.weights, name="weight")).reset_index()
-
-    def __str__(self) -> str:
-        hters = [x.hter for x in self.transfers]
-        return (
-            f"Over {counted(len(hters), 'weight')} of FMR against FNMR, the HTER on the evaluation "
-            f"set runs from {min(hters):.3g} to {max(hters):.3g} ({self.method})."
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class FoldAccuracy(Result):
+@dataclass(frozen=True)
+class FoldAccuracy(Interval):
     """The mean ``accuracy`` over folds, with the ``standard_error`` between them that LFW reports.
 
-    ``low`` and ``high`` bound it by subject, or are None. ``folds`` has each fold's accuracy and
+    ``low`` and ``high`` bound it by subject, or are NaN. ``folds`` has each fold's accuracy and
     ``thresholds`` its threshold, by label.
     """
 
     accuracy: float
     standard_error: float
-    low: float | None
-    high: float | None
     folds: dict[str, float]
     thresholds: dict[str, float]
-    confidence_level: float
-    method: str
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return each fold's threshold and accuracy."""
-        import pandas as pd
-
         columns = {"threshold": self.thresholds, "accuracy": self.folds}
         return pd.DataFrame(columns).rename_axis("fold").reset_index()
 
     def __str__(self) -> str:
-        return (
+        return self._sentence(
             f"The mean accuracy over {len(self.folds)} folds is {self.accuracy:.4f} ± "
             f"{self.standard_error:.4f} (standard error), each fold at the threshold that is best "
-            f"on the others{_span(self.low, self.high, self.confidence_level)} ({self.method})."
+            "on the others",
+            digits=4,
         )
 
 
@@ -124,18 +85,19 @@ def transfer(
     share subject IDs are refused unless ``shared_subjects`` is true. The other options are those
     of ``fnmr_at_fmr_interval``.
     """
-    options = check_options(confidence_level, n_resamples)
     notes = _check_sets(development, evaluation, shared_subjects)
+    resampler = Resampler(evaluation, confidence_level, n_resamples, rng, independent)
     if fmr is None:
-        threshold = development.eer().threshold
+        chosen = development.at_threshold(development.eer().threshold)
     else:
-        point = development.at_fmr(checks.probability("fmr", fmr, closed=True))
-        threshold = point.threshold
-        notes += [] if point.supported else [too_few(point.n_impostor, fmr)]
-    units = units_if_any(evaluation, independent, rng)
-    [found] = _judged(development, evaluation, [threshold], units, *options, notes)
+        chosen = development.at_fmr(checks.probability("fmr", fmr, closed=True))
+    threshold = chosen.threshold
     text = development.threshold_text(threshold, evaluation)
-    return replace(found, point=replace(found.point, threshold_text=text))
+    point = replace(evaluation.at_threshold(threshold), threshold_text=text)
+    hter = (point.fmr + point.fnmr) / 2
+    [low], [high] = _error_limits(evaluation, [threshold], 0.5, hter, resampler).tolist()
+    limits = resampler.interval(low, high, notes + chosen.notes)
+    return Transfer(threshold, point, chosen, hter, **vars(limits))
 
 
 def expected_performance(
@@ -148,22 +110,29 @@ def expected_performance(
     n_resamples: int = 2000,
     rng: Seed = None,
     independent: bool = False,
-) -> ExpectedPerformance:
+) -> Table:
     """Return the expected performance curve: ``transfer`` for each of several ``weights``.
 
     Each threshold minimises weight × FMR + (1 − weight) × FNMR on the development set. The weights
-    are 0.05, 0.1, …, 0.95 unless given. Each interval holds at one weight at a time.
+    are 0.05, 0.1, …, 0.95 unless given. The table has each ``weight``, its ``threshold``, and the
+    evaluation set's ``fmr``, ``fnmr`` and ``hter``, from ``low`` to ``high``. Each interval holds
+    at one weight at a time.
     """
-    options = check_options(confidence_level, n_resamples)
     notes = _check_sets(development, evaluation, shared_subjects)
+    resampler = Resampler(evaluation, confidence_level, n_resamples, rng, independent)
     given = np.arange(1, 20) / 20 if weights is None else checks.sample("weights", weights)
     checks.whole("the number of weights", given.size, most=MOST_THRESHOLDS)
-    cheapest = [
-        _cheapest(development, checks.probability("weights", x, closed=True)) for x in given
-    ]
-    units = units_if_any(evaluation, independent, rng)
-    found = _judged(development, evaluation, cheapest, units, *options, notes)
-    return ExpectedPerformance(given, tuple(found), found[0].method)
+    cuts = [_cheapest(development, checks.probability("weights", x, closed=True)) for x in given]
+    points = [vars(evaluation.at_threshold(cut)) for cut in cuts]
+    table = pd.DataFrame(points, columns=["threshold", "fmr", "fnmr"])
+    table.insert(0, "weight", given)
+    table["hter"] = hter = (table.fmr + table.fnmr) / 2
+    table["low"], table["high"] = _error_limits(evaluation, cuts, 0.5, hter, resampler)
+    text = (
+        f"Over {counted(given.size, 'weight')} of FMR against FNMR, the HTER on the evaluation "
+        f"set runs from {hter.min():.3g} to {hter.max():.3g} ({resampler.method})."
+    )
+    return Table(table=table, method=resampler.method, text=" ".join([text, *notes]))
 
 
 def fold_accuracy(
@@ -181,39 +150,39 @@ def fold_accuracy(
     ``folds`` names a further column of the scores. A missing score counts as a rejection. The
     options are those of ``transfer``.
     """
-    level, n_resamples = check_options(confidence_level, n_resamples)
-    units, classes = units_if_any(scores, independent, rng), (scores.genuine, scores.impostor)
-    import pandas as pd
-
-    codes, labels = pd.factorize(np.concatenate([rows.column(folds) for rows in classes]), True)
-    if codes.min() < 0 or "" in labels.tolist():
+    resampler = Resampler(scores, confidence_level, n_resamples, rng, independent)
+    both = scores.genuine, scores.impostor
+    fold, labels = pd.factorize(np.concatenate([rows.column(folds) for rows in both]), sort=True)
+    if fold.min() < 0 or "" in labels.tolist():
         raise InputError(f"some comparisons have no fold in the column {folds!r}")
     checks.whole("the number of folds", labels.size, least=2, most=MOST_THRESHOLDS)
-    accuracy, thresholds, decided = {}, {}, [np.zeros(len(rows)) for rows in classes]
+    score = np.concatenate([rows.score for rows in both])
+    mated = np.arange(score.size) < len(scores.genuine)
+    accepted, accuracy, thresholds = np.empty(score.size), {}, {}
     for code, value in enumerate(labels):
         label = f"{value:g}" if isinstance(value, float) else str(value)
-        inside = np.split(codes == code, [len(scores.genuine)])
-        held = replace(scores, genuine=classes[0][inside[0]], impostor=classes[1][inside[1]])
-        rest = replace(scores, genuine=classes[0][~inside[0]], impostor=classes[1][~inside[1]])
+        own = fold == code
+        rest, held = _rows(scores, ~own), _rows(scores, own)
         _check_sets(rest, held, shared_subjects, f"fold {label} and the other folds")
         n, m = rest.genuine.acquired, rest.impostor.acquired
-        thresholds[label] = threshold = _cheapest(rest, m / (n + m))
-        for rows, own, decision in zip(classes, inside, decided, strict=True):
-            decision[own] = matches(rows.score[own], threshold, scores.higher_is_match)
-        right = np.r_[decided[0][inside[0]], 1 - decided[1][inside[1]]]
-        accuracy[label] = float(right.mean())
-    values, low, high = np.array(list(accuracy.values())), None, None
-    if units:
-        genuine, impostor = (replace(r, score=s) for r, s in zip(classes, decided, strict=True))
-        system = Weighted(Scores(genuine, impostor, scores.subjects), units, np.array([0.5]))
-        share = len(genuine) / (len(genuine) + len(impostor))
-        ends = system.interval(lambda x, y: ((1 - share) * x + share * y)[:, 1], level, n_resamples)
-        # The folds count equally, whatever their sizes, so the pooled interval moves to their mean.
-        shift = values.mean() + (1 - share) * system.fmr[1] + share * system.fnmr[1]
-        high, low = (float(np.clip(shift - end, 0, 1)) for end in ends)
-    error = float(values.std(ddof=1) / np.sqrt(values.size))
-    method = units.method if units else NO_INTERVAL
-    return FoldAccuracy(float(values.mean()), error, low, high, accuracy, thresholds, level, method)
+        thresholds[label] = _cheapest(rest, m / (n + m))
+        accepted[own] = matches(score[own], thresholds[label], scores.higher_is_match)
+        accuracy[label] = float(np.mean(accepted[own] == mated[own]))
+    values = np.array(list(accuracy.values()))
+    mean, error = float(values.mean()), float(values.std(ddof=1) / np.sqrt(values.size))
+    genuine = replace(scores.genuine, score=accepted[mated])
+    impostor = replace(scores.impostor, score=accepted[~mated])
+    decided, wrong = Scores(genuine, impostor, scores.subjects), np.mean(accepted != mated)
+    errors = _error_limits(decided, [0.5], 1 - mated.mean(), wrong, resampler)
+    # The folds count equally, whatever their sizes, so the pooled interval moves to their mean.
+    [high], [low] = np.clip(mean + wrong - errors, 0, 1).tolist()
+    return FoldAccuracy(mean, error, accuracy, thresholds, **vars(resampler.interval(low, high)))
+
+
+def _rows(scores: Scores, kept: NDArray[np.bool_]) -> Scores:
+    """Keep some of the genuine comparisons followed by the impostor ones."""
+    genuine, impostor = np.split(kept, [len(scores.genuine)])
+    return replace(scores, genuine=scores.genuine[genuine], impostor=scores.impostor[impostor])
 
 
 def _check_sets(
@@ -221,7 +190,7 @@ def _check_sets(
     second: Scores,
     shared_subjects: bool,
     sets: str = "the development and evaluation sets",
-) -> list[str]:
+) -> tuple[str, ...]:
     """Stop unless a threshold can pass from one set to the other, and return any caution."""
     if not (isinstance(first, Scores) and isinstance(second, Scores)):
         raise InputError(f"{sets} must be Scores, as from read_scores or Scores.from_arrays")
@@ -230,14 +199,14 @@ def _check_sets(
     for scores in (first, second):
         scores.need(f"each of {sets}")
     if not (shared := len(_people(first) & _people(second))):
-        return []
+        return ()
     if not shared_subjects:
         raise InputError(
             f"{sets} share {counted(shared, 'subject')}, so the threshold would be judged on "
             "people it was chosen for. If that is intended, or equal IDs are different people, "
             "give shared_subjects=True (--shared-subjects)"
         )
-    return [f"The two sets share {counted(shared, 'subject ID')}, which may flatter the threshold."]
+    return (f"The sets share {counted(shared, 'subject ID')}, which may flatter the threshold.",)
 
 
 def _people(scores: Scores) -> set[str]:
@@ -261,30 +230,14 @@ def _cheapest(scores: Scores, weight: float) -> float:
     return sign * (max(below / 2 + above / 2, least) if above < np.inf else least)
 
 
-def _judged(
-    development: Scores,
-    evaluation: Scores,
-    thresholds: list[float],
-    units: Units | None,
-    level: float,
-    n_resamples: int,
-    notes: list[str],
-) -> list[Transfer]:
-    """Count the errors at each threshold on both sets, and bound the evaluation set's HTER."""
-    if units:
-        rejected = [past(evaluation.sign * t, evaluation.genuine.score, -1) for t in thresholds]
-        cuts, place = np.unique(rejected, return_inverse=True)
-        system = Weighted(evaluation, units, cuts)
-        ends = system.interval(lambda x, y: (x + y)[:, place + 1] / 2, level, n_resamples)
-    found = []
-    for i, threshold in enumerate(thresholds):
-        point, first = evaluation.at_threshold(threshold), development.at_threshold(threshold)
-        hter, method = (point.fmr + point.fnmr) / 2, units.method if units else NO_INTERVAL
-        low = min(float(ends[0][i]), hter) if units else None
-        high = float(np.clip(ends[1][i], hter, 1)) if units else None
-        found += [Transfer(threshold, point, first, hter, low, high, level, method, tuple(notes))]
-    return found
-
-
-def _span(low: float | None, high: float | None, level: float) -> str:
-    return "" if low is None else f", with a {100 * level:g}% interval from {low:.4g} to {high:.4g}"
+def _error_limits(
+    scores: Scores, thresholds: list[float], weight: float, seen: ArrayLike, resampler: Resampler
+) -> Floats:
+    """Bound weight × FMR + (1 − weight) × FNMR, which was ``seen`` at thresholds taken as given."""
+    if not resampler.known:
+        return np.full((2, len(thresholds)), np.nan)
+    rejected = [past(scores.sign * t, scores.genuine.score, -1) for t in thresholds]
+    cuts, place = np.unique(rejected, return_inverse=True)
+    system = Weighted(scores, resampler, cuts)
+    low, high = system.interval(lambda x, y: (weight * x + (1 - weight) * y)[:, place + 1])
+    return np.array([np.minimum(low, seen), np.clip(high, seen, 1)])

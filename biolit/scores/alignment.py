@@ -4,12 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biolit.errors import InputError
-from biolit.scores.comparisons import Comparisons
+from biolit.scores.comparisons import Comparisons, folded
 from biolit.scores.scores import Scores
-from biolit.scores.selection import chunks
 
 REMEDY = "Give each system's scores for the same comparisons, with NaN for any that it failed"
 Systems = Iterable[Scores] | Mapping[str, Scores]
@@ -65,7 +63,7 @@ def _matched(a: Comparisons, b: Comparisons, kind: str, rows: bool) -> Compariso
         )
     if all(np.array_equal(getattr(a, name), getattr(b, name)) for name in names):
         return b
-    labels = [row_labels(len(a), [getattr(side, name) for name in names]) for side in (a, b)]
+    labels = [folded([getattr(side, name) for name in names]) for side in (a, b)]
     order = [label.argsort() if rows else None for label in labels]
     for label in labels:
         label.sort()
@@ -87,13 +85,3 @@ def _sorted(rows: Comparisons) -> bool:
     """Tell whether the scores rise or fall throughout, too often for chance."""
     steps = (rows.score[1:] > rows.score[:-1]).sum(), (rows.score[1:] < rows.score[:-1]).sum()
     return bool(min(steps) == 0 and max(steps) >= 30)
-
-
-def row_labels(size: int, columns: Sequence[NDArray[np.integer]]) -> NDArray[np.uint64]:
-    """Fold the columns that identify each of ``size`` rows into one 64-bit number."""
-    label = np.zeros(size, np.uint64)
-    for part in chunks(size):
-        for column in columns:
-            label[part] *= np.uint64(0x9E3779B97F4A7C15)
-            label[part] += column[part].astype(np.uint64, copy=False)
-    return label

@@ -1,6 +1,6 @@
 """The trade-off between FMR and FNMR over all thresholds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from biolit.checks import Floats, Seed
 from biolit.result import Result
 from biolit.scores.scores import Scores
 from biolit.scores.selection import at_most, ranked
-from biolit.scores.subject_bootstrap import Units, check_options, limits
+from biolit.scores.subject_bootstrap import Resampler
 from biolit.scores.weighted import Weighted, column, cuts_at, ladder
 
 POINTS = 400
@@ -50,7 +50,7 @@ def det_curve(
     Large sets are thinned to some 3,000 thresholds, closest together in the tails. The band covers
     FMRs from 0.1 down to ten false matches; it needs subject IDs, or ``independent=True``.
     """
-    level, n_resamples = check_options(confidence_level, n_resamples)
+    resampler = Resampler(scores, confidence_level, n_resamples, rng, independent)
     scores.need("a DET curve")
     genuine, impostor, sign = scores.genuine, scores.impostor, scores.sign
     marks = []
@@ -66,15 +66,17 @@ def det_curve(
     fnmr = at_most(genuine.score, sign, cuts) / genuine.acquired
     new = np.r_[True, (np.diff(fmr) != 0) | (np.diff(fnmr) != 0)]
     thresholds = sign * np.r_[-np.inf, above[new][1:]].astype(float)
-    points = scores.name, thresholds, fmr[new], fnmr[new]
+    curve = Curve(scores.name, thresholds, fmr[new], fnmr[new])
     targets = np.outer(10.0 ** np.arange(-9, 0), [1, 2, 5]).ravel()[:-2]
     targets = targets[targets * impostor.acquired >= 10]
-    if not band or not targets.size or (scores.subjects is None and not independent):
-        return Curve(*points)
-    units = Units(scores, independent, rng)
-    low, high = fnmr_limits(scores, targets, units, level, n_resamples)
-    method = f"pointwise {100 * level:g}% band, {units.method}"
-    return Curve(*points, targets, low, high, level, method)
+    if not (band and targets.size and resampler.known):
+        return curve
+    low, high = fnmr_limits(scores, targets, resampler)
+    level = resampler.level
+    method = f"pointwise {100 * level:g}% band, {resampler.method}"
+    return replace(
+        curve, band_fmr=targets, low=low, high=high, confidence_level=level, method=method
+    )
 
 
 def fnmr_where(target: float, fmr: Floats, fnmr: Floats) -> Floats:
@@ -82,39 +84,32 @@ def fnmr_where(target: float, fmr: Floats, fnmr: Floats) -> Floats:
     return column(fnmr, np.count_nonzero(fmr > float(target), axis=1)).clip(max=1)
 
 
-def fnmr_limits(
-    scores: Scores,
-    targets: Floats,
-    units: Units,
-    level: float,
-    n_resamples: int,
-    max_attempts: int | None = None,
-) -> tuple[Floats, Floats]:
+def fnmr_limits(scores: Scores, targets: Floats, resampler: Resampler) -> tuple[Floats, Floats]:
     """Return the limits of the FNMR at each of some FMRs, with the threshold's uncertainty."""
-    if units.independent:
-        return limits(*_order_statistics(scores, targets, n_resamples, units.rng), level)
-    cuts = np.unique(cuts_at(scores, ladder(targets, 0, scores.impostor.acquired, units)))
+    if resampler.independent:
+        return _order_statistics(scores, targets, resampler)
+    cuts = np.unique(cuts_at(scores, ladder(targets, 0, scores.impostor.acquired, resampler)))
 
     def statistic(fmr: Floats, fnmr: Floats) -> Floats:
         return np.stack([fnmr_where(target, fmr, fnmr) for target in targets], axis=1)
 
-    return Weighted(scores, units, cuts).interval(statistic, level, n_resamples, max_attempts)
+    return Weighted(scores, resampler, cuts).interval(statistic)
 
 
 def _order_statistics(
-    scores: Scores, targets: Floats, n_resamples: int, generator: np.random.Generator
+    scores: Scores, targets: Floats, resampler: Resampler
 ) -> tuple[Floats, Floats]:
     """With independent scores, a binomial number of impostors lie above the true threshold.
 
     So the resamples can be drawn directly, with no weights.
     """
     n, m = scores.genuine.acquired, scores.impostor.acquired
-    above = generator.binomial(m, targets, (n_resamples, targets.size))
+    above = resampler.rng.binomial(m, targets, (resampler.n_resamples, targets.size))
     rank, which = np.unique([above + 1, above], return_inverse=True)  # the scores either side of it
     cuts = ranked(scores.impostor.score, m, scores.sign, rank.clip(1, m) - 1)
     cuts[rank < 1], cuts[rank > m] = np.inf, -np.inf
     errors = at_most(scores.genuine.score, scores.sign, cuts)[which].reshape(2, *above.shape)
     errors[1] += 1
-    failing = generator.standard_gamma(errors)
-    low, high = failing / (failing + generator.standard_gamma(n + 1 - errors))
-    return low, high
+    failing = resampler.rng.standard_gamma(errors)
+    low, high = failing / (failing + resampler.rng.standard_gamma(n + 1 - errors))
+    return resampler.limits(low, high)

@@ -1,32 +1,25 @@
 """Reduce comparisons to searches: for each probe, its mate's score and rank, and the best rival."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from biolit.checks import Floats, Ints
+from biolit.checks import Ints
 from biolit.errors import InputError
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.scores import Scores
 from biolit.scores.selection import chunks
 
 
-class Candidates(NamedTuple):
-    """One entry a search. A score is NaN if there is none, and the rank is then past the last."""
+def as_searches(scores: Scores, gallery: Iterable[object] | None) -> tuple[Scores, int]:
+    """Return one comparison for each search, and the size of the gallery.
 
-    person: NDArray[np.object_]
-    mated: NDArray[np.bool_]
-    mate: Floats
-    rank: Ints
-    rival: Floats
-    rival_person: NDArray[np.object_]
-
-
-def candidates(scores: Scores, gallery: Iterable[object] | None) -> tuple[int, Candidates]:
-    """Return the size of the gallery, and what each search found in it."""
+    A search with a mate is genuine, and has the mate's score. One with none is an impostor's, and
+    has the best rival's. The columns are the ``searcher``'s ID, the mate's ``rank`` and the best
+    ``rival``'s code. A score is NaN if there is none, and the rank is then past the last.
+    """
     subjects, both = scores.subjects, [scores.genuine, scores.impostor]
     if subjects is None or scores.impostor.probe is None:
         raise InputError("a search needs the subject IDs of the reference and of the probe")
@@ -49,11 +42,11 @@ def candidates(scores: Scores, gallery: Iterable[object] | None) -> tuple[int, C
         for part in (rows[part] for part in chunks(len(rows))):
             cell = probes.get_indexer(_probes(part, shift)) * size + place.take(part.reference)
             np.fmax.at(best.reshape(-1), cell, np.fmax(scores.sign * part.score, -np.inf))
-    person = subjects[probes.to_numpy() >> shift]
+    members, person = np.flatnonzero(enrolled), probes.to_numpy() >> shift
     if (absent := np.isnan(best)).any():
         search, other = np.unravel_index(absent.argmax(), absent.shape)
-        pair = f"a probe of {person[search]!r} was not compared with {subjects[enrolled][other]!r}"
-        raise _incomplete(pair, size)
+        who, whom = subjects[[person[search], members[other]]]
+        raise _incomplete(f"a probe of {who!r} was not compared with {whom!r}", size)
     if rows_given > best.size and impostor.probe_sample is None:
         raise InputError(
             "some pairs of subjects were compared more than once, and nothing says which "
@@ -64,13 +57,17 @@ def candidates(scores: Scores, gallery: Iterable[object] | None) -> tuple[int, C
     own = search, place.take(genuine.reference)
     mate = np.full(probes.size, -np.inf, best.dtype)
     np.fmax.at(mate, search, best[own])
-    best[own], person[search] = -np.inf, subjects[genuine.reference]
+    best[own] = -np.inf
+    person[search] = genuine.reference
+    mated = np.bincount(search, minlength=probes.size) > 0
+    rival = members[best.argmax(axis=1)]
     rank = 1 + np.count_nonzero(best >= mate[:, None], axis=1)
-    mate, rival = (np.where(x > -np.inf, scores.sign * x, np.nan) for x in (mate, best.max(axis=1)))
-    mated = np.bincount(search, minlength=rank.size) > 0
-    return size, Candidates(
-        person, mated, mate, rank, rival, subjects[enrolled][best.argmax(axis=1)]
-    )
+    columns = {"searcher": subjects[person], "rank": rank, "rival": rival}
+    score = np.where(mated, mate, best.max(axis=1))
+    score = np.where(score > -np.inf, scores.sign * score, np.nan)
+    reference, probe = np.array([np.where(mated, person, rival), person], np.int32)
+    found = Comparisons(score, reference, probe, columns=columns)
+    return Scores(found[mated], found[~mated], subjects, scores.higher_is_match, scores.name), size
 
 
 def _probes(rows: Comparisons, shift: int) -> Ints:

@@ -90,13 +90,15 @@ class OperatingPoint(Result):
     method: str = "counted at the threshold"
 
     @property
-    def supported(self) -> bool:
-        """False if, by the rule of 3, there are too few comparisons for the target."""
-        return self.target is None or self.target * self._evidence >= 3
+    def notes(self) -> tuple[str, ...]:
+        """A caution if there are too few comparisons for the target."""
+        n = self.n_genuine if self.aim == "FNMR" else self.n_impostor
+        return shortfall(n, self.target, self.aim or "FMR")
 
     @property
-    def _evidence(self) -> int:
-        return self.n_genuine if self.aim == "FNMR" else self.n_impostor
+    def supported(self) -> bool:
+        """False if, by the rule of 3, there are too few comparisons for the target."""
+        return not self.notes
 
     def __str__(self) -> str:
         scored, tries = self.n_impostor + self.n_genuine, self.n_genuine + self.genuine_failures
@@ -117,13 +119,18 @@ class OperatingPoint(Result):
             text += " Transactions stopped at their first match, so their rate is unknown here."
         if self.impostor_failures:
             text += f" {counted(self.impostor_failures, 'impostor comparison')} had no score."
-        if not self.supported:
-            text += " " + too_few(self._evidence, self.target or 0, self.aim or "FMR")
-        return text
+        return " ".join([text, *self.notes])
 
 
 def too_few(n: int, target: float, rate: str = "FMR") -> str:
     """Say that so many comparisons, or searches, cannot support a target."""
+    return "".join(shortfall(n, target, rate))
+
+
+def shortfall(n: int, target: float | None, rate: str) -> tuple[str, ...]:
+    """Return a caution if, by the rule of 3, so many attempts cannot support a rate's target."""
+    if target is None or target * n >= 3:
+        return ()
     have = {
         "FMR": counted(n, "impostor comparison"),
         "FNMR": counted(n, "genuine comparison"),
@@ -131,7 +138,7 @@ def too_few(n: int, target: float, rate: str = "FMR") -> str:
         "APCER": counted(n, "attack of one kind", "attacks of one kind"),
     }[rate]
     need = f"at least {ceil(3 / target):,} are needed" if target else "no number can"
-    return f"{have} cannot support an {rate} of {target:g}: {need}."
+    return (f"{have} cannot support an {rate} of {target:g}: {need}.",)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ or float32, and values taken from them keep that precision.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,8 @@ CHUNK = 1 << 17  # a megabyte of scores, which stays in the processor's cache
 SAMPLE = 1 << 15
 EXACT = 1 << 19  # at least this many of the best scores are ranked exactly
 
-Views = list[tuple[int, float, Floats]]  # scores above, scores that each value stands for, values
+# Rising scores; and the number of matches if each is the lowest accepted, or all are rejected.
+Tally = tuple[Floats, Floats]
 
 
 def chunks(size: int, step: int = CHUNK) -> Iterator[slice]:
@@ -57,18 +59,6 @@ def sketch(score: Floats, sign: int, size: int = SAMPLE) -> Floats:
     return values[: values.searchsorted(np.inf, "right")]  # NaN sorts last
 
 
-def window(score: Floats, sign: int, low: float, high: float) -> tuple[int, Floats]:
-    """Return how many scores lie above ``high``, and those from ``low`` to ``high``, sorted."""
-    above, inside = 0, [score[:0]]
-    for part in oriented(score, sign):
-        over = part > high
-        above += int(np.count_nonzero(over))
-        inside.append(part[(part >= low) ^ over])
-    values = np.concatenate(inside)
-    values.sort()
-    return above, values
-
-
 def neighbours(classes: list[Floats], sign: int, cut: float) -> tuple[float, float]:
     """Return the highest score below a cut and the lowest of the rest, or else infinities."""
     below, above = -np.inf, np.inf
@@ -76,6 +66,12 @@ def neighbours(classes: list[Floats], sign: int, cut: float) -> tuple[float, flo
         near = part[(part > below) & (part < above)]  # hardly any, after the first chunk
         below, above = near[near < cut].max(initial=below), near[near >= cut].min(initial=above)
     return float(below), float(above)
+
+
+def below_all(classes: list[Floats], sign: int) -> float:
+    """Return a score that is just worse than any in the classes."""
+    _, lowest = neighbours(classes, sign, -np.inf)
+    return sign * past(lowest, classes[0], -1)
 
 
 def crossing(
@@ -88,45 +84,46 @@ def crossing(
     those are sorted. Return the score, and the matches when it is accepted and when it is rejected.
     """
 
-    def accepted(views: Views, t: float, accept: bool) -> list[float]:
-        return [
-            above + scale * (values.size - values.searchsorted(t, "left" if accept else "right"))
-            for above, scale, values in views
-        ]
+    def matched(tallies: list[Tally], t: float, side: Literal["left", "right"]) -> list[float]:
+        return [counts[values.searchsorted(t, side)] for values, counts in tallies]
 
-    def search(views: Views) -> float:
+    def search(tallies: list[Tally]) -> float:
         found = np.inf
-        for *_, values in views:
-            index = bisect_left(values, True, key=lambda t: enough(*accepted(views, t, False)))
+        for values, _ in tallies:
+            index = bisect_left(values, True, key=lambda t: enough(*matched(tallies, t, "right")))
             found = min(found, values[index] if index < values.size else np.inf)
         return found
 
-    def collect(low: float, high: float) -> Views:
-        windows = (window(score, sign, low, high) for score, _ in classes)
-        return [(above, 1, values) for above, values in windows]
+    samples = [(sketch(score, sign), n) for score, n in classes]
+    low = search([_estimated(sample, n, -5) for sample, n in samples])
+    high = search([_estimated(sample, n, 5) for sample, n in samples])
+    tallies = [_window(score, sign, low, high) for score, _ in classes]
+    found = search(tallies)
+    if found == np.inf or enough(*matched(tallies, found, "left")):  # the bracket missed
+        tallies = [_window(score, sign, -np.inf, np.inf) for score, _ in classes]
+        found = search(tallies)
+    return found, matched(tallies, found, "left"), matched(tallies, found, "right")
 
-    samples = [sketch(score, sign) for score, _ in classes]
-    views: Views = [(0, n / max(s.size, 1), s) for s, (_, n) in zip(samples, classes, strict=True)]
-    low = high = guess = search(views)
-    for values in (values for _, scale, values in views if scale > 1):  # the others are exact
-        rank = values.searchsorted(guess)
-        reach = 5 * (2 + np.sqrt(min(rank, values.size - rank)))  # five standard errors
-        low = min(low, values[int(rank - reach)] if rank >= reach else -np.inf)
-        high = max(high, values[int(rank + reach)] if rank + reach < values.size else np.inf)
-    inside = sum(accepted(views, low, True)) - sum(accepted(views, high, False))
-    if inside <= max(SAMPLE, sum(n for _, n in classes) / 16):
-        found = search(views := collect(low, high))
-        if found < np.inf and not enough(*accepted(views, found, True)):
-            return found, accepted(views, found, True), accepted(views, found, False)
 
-    # The bracket missed, or ties swell it. Count at each sampled value, then look between two.
-    cuts = np.unique(np.r_[-np.inf, np.inf, *samples])
-    above = np.array([n - at_most(score, sign, cuts) for score, n in classes]).T
-    index = bisect_left(above, True, key=lambda counts: enough(*counts))
-    views = collect(past(cuts[index - 1], cuts), past(cuts[index], cuts, -1))
-    if (found := search(views)) < np.inf:
-        return found, accepted(views, found, True), accepted(views, found, False)
-    return cuts[index], accepted(views, cuts[index], True), list(above[index])
+def _estimated(sample: Floats, n: int, errors: float) -> Tally:
+    """Estimate the tally of ``n`` scores from a sample, and move it by some standard errors."""
+    size = sample.size
+    counts = np.arange(size + 1.0, -1, -1)
+    if size < n:
+        counts += errors * (2 + np.sqrt(np.abs(np.minimum(counts, size - counts))))
+    return np.insert(sample, 0, -np.inf), counts * (n / max(size, 1))
+
+
+def _window(score: Floats, sign: int, low: float, high: float) -> Tally:
+    """Tally the scores from ``low`` to ``high``. Ties within a chunk take the room of one score."""
+    above, inside = 0, []
+    for part in oriented(score, sign):
+        over = part > high
+        above += int(np.count_nonzero(over))
+        inside.append(np.unique_counts(part[(part >= low) ^ over]))
+    values, counts = map(np.concatenate, zip(*inside, strict=True))
+    order = values.argsort()
+    return values[order], np.r_[above, counts[order][::-1]].cumsum()[::-1]
 
 
 def ranked(score: Floats, n: int, sign: int, ranks: Ints) -> Floats:
@@ -137,11 +134,12 @@ def ranked(score: Floats, n: int, sign: int, ranks: Ints) -> Floats:
     """
     count = min(int(ranks.max()) + 1, max(EXACT, n // 32))
     last, *_ = crossing([(score, n)], sign, lambda matches: matches < count)
-    best = np.r_[window(score, sign, past(last, score), np.inf)[1][::-1], last]
-    values = best.take(ranks, mode="clip")
+    best = np.concatenate([part[part > last] for part in oriented(score, sign)] + [[last]])
+    best.sort()
+    values = best[::-1].take(ranks, mode="clip")
     if (deep := ranks >= count).any():
         parts = enumerate(sketch(score[part], sign, CHUNK) for part in chunks(score.size))
-        thinned = np.concatenate([part[i * 7 % 16 :: 16].copy() for i, part in parts] + [best[-1:]])
+        thinned = np.concatenate([part[i * 7 % 16 :: 16].copy() for i, part in parts] + [best[:1]])
         thinned.sort()
         values[deep] = thinned[::-1][ranks[deep] * thinned.size // n].clip(max=last)
     return np.asarray(values)

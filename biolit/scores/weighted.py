@@ -14,7 +14,7 @@ from biolit.checks import Floats, Ints
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.scores import Scores
 from biolit.scores.selection import past, ranked, sketch
-from biolit.scores.subject_bootstrap import Units, bootstrap, limits
+from biolit.scores.subject_bootstrap import Resampler, Units, bootstrap
 
 # From FMRs and FNMRs, with a row for each resample and a column for each threshold, lenient first.
 Statistic = Callable[[Floats, Floats], Floats]
@@ -55,7 +55,7 @@ class Weighted:
     part of the product of its two subjects' weights, which needs only each subject's totals.
     """
 
-    def __init__(self, scores: Scores, units: Units, by: Floats | Loss, paired: bool = False):
+    def __init__(self, scores: Scores, units: Resampler, by: Floats | Loss, paired: bool = False):
         self.scores, self.units, self.by = scores, units, by
         [(errors, attempts)] = self._totals(scores.genuine, True, False)
         self.errors, self.attempts = errors.astype(np.float32), attempts.astype(np.float32)
@@ -114,16 +114,14 @@ class Weighted:
         fmr = (self.fmr + stretch * ((w - 1) @ self.excess)).clip(0, most)
         return fmr, np.asarray(w @ self.errors), np.asarray(w @ self.attempts)
 
-    def interval(
-        self, statistic: Statistic, level: float, n_resamples: int, max_attempts: int | None = None
-    ) -> tuple[Floats, Floats]:
+    def interval(self, statistic: Statistic) -> tuple[Floats, Floats]:
         """Return the statistic's limits for a system as good, and as bad, as the data allow.
 
         The bad side adds a pseudo-subject who always fails and one who is the worst impostor seen;
         the good side adds a subject who never fails. With one attempt a subject, this is the step
         from a plain bootstrap to Clopper and Pearson's limits.
         """
-        tries, failing, matching = self._pseudo_subjects(max_attempts)
+        tries, failing, matching = self._pseudo_subjects()
 
         def both(drawn: Floats) -> Floats:
             goat, wolf = np.split(drawn[:, :2].astype(np.float32), 2, axis=1)
@@ -134,18 +132,18 @@ class Weighted:
                 fmr[:, 0] = fmr[:, 1]
             return np.stack([statistic(fmr, errors / attempts), bad], axis=1)
 
-        draws = bootstrap(both, self.units.size + 2, n_resamples, self.units.rng)
-        return limits(draws[:, 0], draws[:, 1], level)
+        draws = bootstrap(both, self.units.size + 2, self.units.n_resamples, self.units.rng)
+        return self.units.limits(draws[:, 0], draws[:, 1])
 
-    def _pseudo_subjects(self, max_attempts: int | None) -> tuple[float, Floats, Floats]:
+    def _pseudo_subjects(self) -> tuple[float, Floats, Floats]:
         """Return the goat's attempts and its FNMRs, and what the wolf adds to the FMRs."""
         genuine, impostor, sign = self.scores.genuine, self.scores.impostor, self.scores.sign
         made, size = np.ones(1, np.intp), impostor.acquired
         if genuine.reference is not None and not self.units.independent:
             made = np.bincount(genuine.reference[~np.isnan(genuine.score)])
         tries = float(made @ made / made.sum())  # those of the subject behind a random attempt
-        if max_attempts is not None:
-            tries = checks.whole("max_attempts", max_attempts, least=int(made.max()))
+        if self.units.max_attempts is not None:
+            tries = checks.whole("max_attempts", self.units.max_attempts, least=int(made.max()))
         if callable(self.by):  # a failure costs what a score of the other class would
             failing = self.by(sketch(impostor.score, sign).astype(float)).mean(keepdims=True)
             failing = np.maximum(failing, (self.errors / self.attempts.clip(1)).max())
@@ -159,9 +157,7 @@ class Weighted:
         return tries, failing.astype(np.float32), matching.astype(np.float32)
 
 
-def differences(
-    a: Weighted, b: Weighted, statistic: Statistic, difference: float, n_resamples: int
-) -> Floats:
+def differences(a: Weighted, b: Weighted, statistic: Statistic, difference: float) -> Floats:
     """Return the paired difference in each resample: its error, and its value if none were real.
 
     The second swaps the two systems' results for a random half of the subjects, at equal FMRs.
@@ -190,7 +186,7 @@ def differences(
         one, other = (statistic((fmr + s * more).clip(0), fnmr + s * worse) for s in (1, -1))
         return np.stack([first - second - seen, one - other + swap[:, 0] * fixed], axis=1)
 
-    return bootstrap(both, a.units.size, n_resamples, a.units.rng).astype(float).T
+    return bootstrap(both, a.units.size, a.units.n_resamples, a.units.rng).astype(float).T
 
 
 def column(curve: Floats, index: Ints) -> Floats:
