@@ -20,7 +20,7 @@ from biolit.cli.options import add_reading_options, reading_options
 from biolit.reading import text as text_files
 from biolit.reading.scores import file_kind, read_systems
 from biolit.reading.tables import read_counts, read_groups, read_vendor_table
-from biolit.scores.building import builder
+from biolit.scores.building import frames
 from biolit.scores.building.doubts import KINDS
 
 FORMATS = (Path(__file__).parents[1] / "docs" / "formats.md").read_text(encoding="utf-8")
@@ -142,7 +142,7 @@ def test_a_workbook_with_two_tables_needs_its_sheet_and_keeps_its_row_numbers():
 
 
 def test_a_folder_is_one_table_and_progress_runs_to_one(monkeypatch):
-    monkeypatch.setattr(builder, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", 1)
     Path("all").mkdir()
     save(HEADER + "".join(BODY.splitlines(True)[:2]), "all/0.csv")
     save(HEADER, "all/1.csv")

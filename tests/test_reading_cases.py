@@ -104,7 +104,8 @@ def test_a_matrix_in_memory_is_read_as_its_file_is(in_cases):
         table = np.loadtxt(name, str, delimiter=",", skiprows=1)
         assert counts(Scores.from_matrix(table[:, 1:].astype(float), table[:, 0])) == expected
     table = np.loadtxt("self-matrix.csv", str, delimiter=",", skiprows=1)
-    assert len(Scores.from_matrix(table[:, 1:].astype(float)).genuine) == 0
+    with pytest.raises(InputError, match="against themselves"):
+        Scores.from_matrix(table[:, 1:].astype(float))
 
 
 @pytest.mark.parametrize(

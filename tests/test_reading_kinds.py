@@ -20,7 +20,7 @@ from biolit.cli.options import add_reading_options, joined, reading_options
 from biolit.reading import text as text_files
 from biolit.reading.formats import FORMATS, KEY_FORMATS
 from biolit.reading.scores import file_kind
-from biolit.scores.building import builder
+from biolit.scores.building import frames
 from tests.test_reading import save, scratch  # noqa: F401
 from tests.test_reading_cases import counts
 
@@ -100,7 +100,7 @@ def ways(t, container):
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_every_format_in_every_container_gives_the_same_counts_or_stops(container, monkeypatch):
     monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 900)
-    monkeypatch.setattr(builder, "BLOCK_ROWS", 50)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", 50)
     seed, read, stopped = CONTAINERS.index(container), 0, []
     for ids in ("u{:02}", "{}"):
         t = trials(seed, 4 + seed % 3, ids)
@@ -485,7 +485,7 @@ def test_a_column_of_groups_is_not_taken_for_the_subjects():
 def test_single_and_double_precision_in_one_table_and_more_names_than_one_block(monkeypatch):
     scores = read_scores(np.float32([0.5, 0.75]), impostor=save("0.1\n0.2\n"))
     assert ([*scores.genuine.score], [*scores.impostor.score]) == ([0.5, 0.75], [0.1, 0.2])
-    monkeypatch.setattr(builder, "BLOCK_ROWS", 30_000)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", 30_000)
     a, b = np.random.default_rng(0).integers(100_000, size=(2, 100_000))
     t = pl.DataFrame([a, b, np.linspace(0, 1, a.size)], LONG).filter(a != b)
     scores = read_scores(t)

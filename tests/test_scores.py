@@ -300,11 +300,17 @@ def test_one_class_gives_its_own_rate():
         (lambda: Scores.from_arrays([2], [1], higher_is_match="no"), "True or False"),
         (lambda: Scores.from_labels([0.9, 0.1], [1, 0]), "come first"),
         (lambda: Scores.from_labels([0, 1, 2], [1, 2, 3]), "not 0, 1, 2"),
-        (lambda: Scores.from_labels([1, 0], [1, 2, 3]), "2 values but score has 3"),
-        (lambda: Scores.from_labels([1], [1], probe_subject=["a"]), "each need one ID"),
         (
-            lambda: Scores.from_labels([0], [1], reference_subject=[7], probe_subject=[7]),
-            "impostor",
+            lambda: Scores.from_labels([1, 0], [1, 2, 3]),
+            "score must have one value for each of the 2",
+        ),
+        (
+            lambda: Scores.from_labels([1], [1], probe_subject=["a"]),
+            "reference_subject must have one",
+        ),
+        (
+            lambda: Scores.from_labels([1], [1], reference_subject=[7], probe_subject=[8]),
+            "two subjects differ",
         ),
         (lambda: oriented([2], [1]).at_threshold(None), "need a threshold"),
         (lambda: Scores.from_matrix([[1, 2]]), "square"),

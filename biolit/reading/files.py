@@ -23,8 +23,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 from biolit import checks
 from biolit.errors import InputError
 from biolit.reading.text import HEAD_ROWS, TextTable
-from biolit.scores.building.builder import as_polars, pieces_of
-from biolit.scores.building.cells import Piece, cell_text, option
+from biolit.scores.building.frames import Piece, as_polars, pieces_of
+from biolit.scores.building.words import cell_text, option
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Source = Paths | IO[bytes] | IO[str] | object  # the last stands for a frame

@@ -1,8 +1,7 @@
 """The named formats, and which of them a table with no header fits."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -10,23 +9,9 @@ import polars as pl
 
 from biolit.errors import InputError
 from biolit.reading.headers import Layout, kind
-from biolit.scores.arrays import GENUINE, completed
-from biolit.scores.building.builder import BLOCK_ROWS
-from biolit.scores.building.cells import (
-    ABSENT,
-    Cells,
-    Piece,
-    code_text,
-    is_number,
-    label,
-    names,
-    option,
-)
-from biolit.scores.building.identities import FILE_NAME
-from biolit.scores.building.roles import CLASS_WORDS, column
-from biolit.scores.comparisons import Array
-
-MOST_COUNTED = 200_000_000  # scores in a histogram
+from biolit.scores.arrays import GENUINE, IMPOSTOR
+from biolit.scores.building.roles import CLASS_WORDS, SIDES
+from biolit.scores.building.words import ABSENT, code_text, column, is_number, label, option
 
 
 class Format(NamedTuple):
@@ -154,93 +139,32 @@ def is_row(layout: Layout) -> bool:
     return len(layout.rows) == 1 and not ids_first and all(map(is_number, cells))
 
 
-def one_class(layout: Layout, stated: bool) -> dict[str, str]:
-    """Return the roles in a file of one class, whose last column is the score."""
-    filled = layout.filled()
-    numbers = "F" if len(filled) < 6 or "T" in map(kind, zip(*layout.rows, strict=True)) else "LIF"
-    fractions = [i for i in filled if kind(layout.cells(i)) in numbers]
-    if fractions not in ([], filled[-1:]) and not stated:
+def one_class(layout: Layout, known: int, stated: bool) -> dict[str, str]:
+    """Return the roles in a file of the ``known`` class, whose last column is the score."""
+    *others, last = filled = layout.filled()
+    roles = {3: "reference probe", 4: "reference probe -", 5: "reference - probe -"}
+    found = implied(layout, roles.get(len(filled), "- " * len(others)) + " score")
+    sides = [layout.cells(layout.titles.index(x)) for x in found if found[x] in SIDES]
+    # The genuine file is read first, and its IDs show themselves by being equal.
+    has_ids = bool(sides) and (known == IMPOSTOR or sides[0] == sides[1])
+    rivals = [i for i in others if kind(layout.cells(i)) == "F"]
+    if not has_ids and all(_mingled(layout.cells(i), layout.cells(last)) for i in others):
+        rivals = others
+    if rivals and not stated:
         raise layout.error(
-            f"column {fractions[0] + 1} could be the score as well as the last: choose with "
+            f"column {rivals[0] + 1} could be the score as well as the last: choose with "
             f"{option('score')}, or if every cell is a score, give {option('format', 'row')}"
         )
-    ids = {3: "reference probe", 4: "reference probe -", 5: "reference - probe -"}
-    return implied(layout, ids.get(len(filled), "- " * (len(filled) - 1)) + " score")
+    return found
 
 
-def grid(layout: Layout, cells: Cells, ids: int | None = None) -> tuple[pl.Series, Array]:
-    """Return a table's column of ``ids``, and all its other cells as a matrix of scores."""
-    titles = layout.titles
-    scored = [titles[i] for i in layout.filled() if i != ids] if layout.header else titles
-    blocks, rows = [], [pl.Series([], dtype=pl.String)]
-    for piece in layout.pieces():
-        rows += [] if ids is None else [names(piece, piece.frame[titles[ids]], "row's ID")]
-        values = piece.frame.select(pl.selectors.by_name(scored)).unpivot()["value"]
-        lines = pl.Series(np.tile(np.asarray(piece.lines, np.uint32), len(scored)))
-        block = cells.scores(replace(piece, lines=lines), values).to_numpy()
-        blocks.append(block.reshape(len(scored), -1).T)
-    if not blocks:
-        raise layout.error("it has a header but no rows")
-    matrix = np.empty((sum(map(len, blocks)), len(scored)), blocks[0].dtype)
-    return pl.concat(rows), np.concatenate(blocks, out=matrix)
-
-
-def matrix_pieces(
-    layout: Layout, cells: Cells, stated: bool, ids: pl.Series | None = None
-) -> Iterator[Piece]:
-    """Yield a row of reference, probe and score for each cell. ``ids`` name a bare matrix's."""
-    if layout.header:
-        corner, *rest = layout.filled()
-        if not all([layout.header[i] for i in rest] or [False]):
-            raise layout.error("each column of a matrix needs an ID")
-        probes = pl.Series([layout.header[i] for i in rest])
-        references, matrix = grid(layout, cells, corner)
-        for odd in sorted({*references} ^ {*probes})[: not stated]:
-            raise layout.error(
-                f"{odd!r} has a row or a column of the matrix, but not both. Remove it, or if it "
-                f"is a subject, give {option('matrix')}"
-            )
-    else:
-        _, matrix = grid(layout, cells)
-        references = probes = pl.Series(range(len(matrix))).cast(str) if ids is None else ids
-        if matrix.shape != (len(probes),) * 2:
-            raise layout.error(
-                f"a matrix with no header must be square, and any key must have an ID for each "
-                f"row. This has the shape {matrix.shape}: save it as a table with its IDs"
-            )
-    layout.table.notes.append("A matrix: rows are references and columns are probes.")
-    if (alike := references.equals(probes)) and (whole := completed(matrix)) is not matrix:
-        layout.table.notes.append("One triangle of the matrix is only filler, and was left out.")
-        matrix = whole
-    end = "" if references.str.contains(FILE_NAME).any() else "_subject"
-    step, width = max(1, BLOCK_ROWS // len(probes)), len(probes)
-    for start in range(0, len(matrix), step):
-        score = matrix[start : start + step].ravel()
-        row, column = np.divmod(np.arange(score.size, dtype=np.uint32), width)
-        row += start
-        rows = {"reference" + end: references.gather(row), "probe" + end: probes.gather(column)}
-        if references.is_duplicated().any() or probes.is_duplicated().any():
-            rows["reference_sample"] = pl.Series(row)
-            rows["probe_sample"] = pl.Series(column + (0 if alike else len(matrix)))
-        frame, share = pl.DataFrame(rows | {"score": score}), (row[-1] + 1) / len(matrix)
-        yield Piece(frame, pl.Series(row + 1), layout.table.name, "row", share)
-
-
-def listed_scores(layout: Layout, cells: Cells, histogram: bool) -> Iterator[Piece]:
-    """Yield every cell as a score; or for a ``histogram``, the score k as often as line k says."""
-    if len(layout.table.head) == 1:  # one long line is already in hand
-        text = pl.Series([x for x in layout.rows[0] if x], dtype=pl.String)
-        line = pl.repeat(layout.start, len(text), eager=True)
-        score = cells.scores(Piece(text.to_frame(), line, layout.table.name), text).to_numpy()
-    else:
-        score = grid(layout, cells)[1].ravel()
-    if histogram:
-        if not (score >= 0).all() or (score % 1).any() or not 0 < score.sum() <= MOST_COUNTED:
-            raise layout.error(f"a histogram holds whole counts, up to {MOST_COUNTED:,} in all")
-        score = np.arange(score.size, dtype=float).repeat(score.astype(int))
-    yield Piece(
-        pl.DataFrame({"score": score}), range(1, score.size + 1), layout.table.name, "score"
-    )
+def _mingled(cells: list[str], scores: list[str]) -> bool:
+    """Say whether whole numbers could be more of the scores: unlike IDs, they are in no order."""
+    if not all(x.lstrip("-").isdigit() for x in cells + scores):
+        return False
+    values, known = [*map(int, cells)], [*map(int, scores)]
+    overlap = min(values) <= max(known) and min(known) <= max(values)
+    return len(values) < 10 or (overlap and values != sorted(values))
 
 
 def check_histogram(layout: Layout) -> None:

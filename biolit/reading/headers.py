@@ -10,8 +10,9 @@ import polars as pl
 from biolit.errors import InputError
 from biolit.reading.files import FrameTable, Table
 from biolit.reading.text import HEAD_ROWS
-from biolit.scores.building.cells import ABSENT, Piece, is_number, label, option, plain
+from biolit.scores.building.frames import Piece
 from biolit.scores.building.roles import USUAL
+from biolit.scores.building.words import ABSENT, is_number, label, option, plain
 
 ANY_USUAL = re.compile("|".join(USUAL.values()))
 

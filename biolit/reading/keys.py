@@ -10,8 +10,10 @@ from biolit.errors import InputError
 from biolit.reading import formats
 from biolit.reading.files import Source, Table, TextOptions, opened, sources
 from biolit.reading.headers import kind, merged, survey
-from biolit.scores.building.cells import Cells, Piece, as_text, names, option, plain
-from biolit.scores.building.roles import SIDES, Options, Roles, column
+from biolit.scores.building.cells import Cells, as_text, names
+from biolit.scores.building.frames import Piece
+from biolit.scores.building.roles import SIDES, Options, Roles
+from biolit.scores.building.words import column, option, plain
 
 LFW = ["reference_subject", "reference_sample", "probe_subject", "probe_sample", "mated"]
 

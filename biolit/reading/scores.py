@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from tqdm import tqdm
 
 from biolit import checks
 from biolit.errors import InputError
-from biolit.reading import formats
+from biolit.reading import formats, grids
 from biolit.reading.files import (
     FrameTable,
     Source,
@@ -26,11 +26,15 @@ from biolit.reading.files import (
 from biolit.reading.formats import FORMATS, KEY_FORMATS
 from biolit.reading.headers import Layout, survey
 from biolit.reading.keys import Key
+from biolit.reading.tables import read_counts
 from biolit.scores.arrays import GENUINE, IMPOSTOR
 from biolit.scores.building.builder import build_systems, only
-from biolit.scores.building.cells import Cells, Piece, option, plain
+from biolit.scores.building.cells import Cells
 from biolit.scores.building.doubts import Remarks
+from biolit.scores.building.frames import Piece
 from biolit.scores.building.roles import Chosen, Options, Roles
+from biolit.scores.building.words import option, plain
+from biolit.scores.counts import ErrorCounts
 from biolit.scores.scores import Scores
 
 
@@ -132,7 +136,7 @@ def read_systems(
 
     def pieces(number: int, source: Source, known: int | None) -> Generator[Piece]:
         with opened(source, **text | TextOptions(skip=skip)) as table:
-            for piece in _rows(table, options, format, known, trials):
+            for piece in _rows(table, options, say, format, known, trials):
                 share = (ends[number] + piece.share * sizes[number]) / ends[-1]
                 yield replace(piece, share=share)
                 show(share)
@@ -171,7 +175,12 @@ def _files(path: Source, impostor: Source) -> list[tuple[Source, int | None]]:
 
 
 def _rows(
-    table: Table, options: Options, format: str | None, known: int | None, key: Key | None
+    table: Table,
+    options: Options,
+    say: Remarks,
+    format: str | None,
+    known: int | None,
+    key: Key | None,
 ) -> Iterator[Piece]:
     """Return a table's rows in pieces, with the role that its format gives each column."""
     cells, stated = Cells(options.decimal, options.missing), format == "matrix"
@@ -186,17 +195,17 @@ def _rows(
     implied: dict[str, str] = {}
     if format in ("matrix", "bare-matrix"):
         ids = key.rows.frame["subject"] if key and key.format == "ids" else None
-        pieces = formats.matrix_pieces(layout, cells, stated, ids)
+        pieces = grids.matrix(layout, cells, say, stated=stated, ids=ids)
         key = key if ids is None else None
     elif format in ("row", "pyeer-histogram"):
-        pieces = formats.listed_scores(layout, cells, histogram=format != "row")
+        pieces = grids.row(layout, cells, histogram=format != "row")
     else:
         pieces = layout.pieces()
         if format in FORMATS and format != "table":
             implied = formats.implied(layout, FORMATS[format].roles)
             table.notes.append(f"The format is {format}.")
         elif known is not None and not layout.header:
-            implied = formats.one_class(layout, "score" in options.stated)
+            implied = formats.one_class(layout, known, "score" in options.stated)
         elif (known is not None or key) and len(lone := [x for x in layout.header or [] if x]) == 1:
             implied = {lone[0]: "decision" if plain(lone[0]) == "decision" else "score"}
     wary = getattr(table, "separator", "") == ";"
@@ -233,6 +242,21 @@ def terminal() -> IO[str] | None:
         if os.isatty(descriptor := sys.stderr.fileno()):
             return open(descriptor, "w", closefd=False)
     return None
+
+
+def read_any(
+    path: Source, *, planned: bool | None = None, **options: Any
+) -> dict[str, Scores] | ErrorCounts:
+    """Read what a command was given: systems' scores or decisions, or else per-pair counts.
+
+    ``planned`` is a plan's ``higher_is_match``, which holds for scores unless an option gives it.
+    """
+    kind = file_kind(path, **options)
+    if kind == "counts":
+        return read_counts(path, **options)
+    if kind == "scores":
+        options.setdefault("higher_is_match", planned)
+    return read_systems(path, **options)
 
 
 def file_kind(path: Source, **options: object) -> str:

@@ -9,9 +9,11 @@ import polars as pl
 from biolit.errors import InputError
 from biolit.reading.files import Source, TextOptions, opened, sources
 from biolit.reading.headers import Layout, survey
-from biolit.scores.building.cells import Cells, Piece, as_text, is_number, names, option, plain
+from biolit.scores.building.cells import Cells, as_text, names
 from biolit.scores.building.doubts import Remarks, check_rounding
-from biolit.scores.building.roles import SIDES, USUAL, Options, Roles, Selection, column
+from biolit.scores.building.frames import Piece
+from biolit.scores.building.roles import SIDES, USUAL, Options, Roles, Selection
+from biolit.scores.building.words import column, is_number, option, plain
 from biolit.scores.counts import ErrorCounts
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from typing import IO
 import polars as pl
 
 from biolit.errors import InputError
-from biolit.scores.building.cells import Piece, option
+from biolit.scores.building.frames import Piece
+from biolit.scores.building.words import option
 
 BLOCK_CHARACTERS = 1 << 22  # Polars would hold a whole file in memory, so it is given blocks
 HEAD_ROWS = 50  # how many rows show the layout

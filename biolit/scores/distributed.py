@@ -10,8 +10,8 @@ import pandas as pd
 
 from biolit.errors import InputError
 from biolit.kinds import PAIRED, TRANSACTIONS, class_of
-from biolit.scores.building.builder import build_frame
 from biolit.scores.building.doubts import Remarks, check_scores
+from biolit.scores.building.memory import build_frame
 from biolit.scores.comparisons import Array, Comparisons
 from biolit.scores.counting import check_request
 from biolit.scores.counts import ErrorCounts, gather

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from biolit import checks
 from biolit.checks import Floats, Ints
 from biolit.errors import InputError
-from biolit.scores.arrays import MIRRORED, SELF, Fields, build, fields
+from biolit.scores.arrays import MIRRORED, SELF, Fields, build
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.counts import encode
 from biolit.scores.notes import Note
@@ -25,7 +25,6 @@ def compare_embeddings(
     metric: str,
     pairs: ArrayLike | None,
     columns: Mapping[str, ArrayLike] | None,
-    name: str,
 ) -> Fields:
     """Return the fields of ``Scores.from_embeddings``."""
     samples = Embeddings(embeddings, metric)
@@ -36,7 +35,7 @@ def compare_embeddings(
         if columns:
             raise InputError("columns holds one value for each listed pair, so it needs pairs")
         genuine, impostor = samples.all_pairs(subject.astype(np.int32))
-        return fields([genuine, impostor, genuine[:0]], names, name)
+        return {"genuine": genuine, "impostor": impostor, "attack": genuine[:0], "subjects": names}
 
     first, second = _listed(pairs, n)
     if any(np.shape(column) != first.shape for column in (columns or {}).values()):
@@ -49,7 +48,7 @@ def compare_embeddings(
     if mirrored.any():
         notes.append(Note(MIRRORED.format("Pairs", mirrored.sum()), "mirrored"))
     first, second = first[kept := ~(own | mirrored)], second[kept]
-    return build(
+    fields = build(
         samples.of_pairs(first, second),
         reference=subject[first],
         probe=subject[second],
@@ -57,9 +56,8 @@ def compare_embeddings(
         key=key[kept].astype(np.uint64),
         probe_sample=second.astype(np.int32),
         columns={label: np.asarray(column)[kept] for label, column in (columns or {}).items()},
-        name=name,
-        notes=notes,
     )
+    return fields | {"notes": tuple(notes)}
 
 
 class Embeddings:

@@ -18,7 +18,7 @@ from biolit.result import Result, counted
 from biolit.scores import arrays, costs, selection
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.counting import count_errors
-from biolit.scores.counts import ErrorCounts, encode
+from biolit.scores.counts import ErrorCounts
 from biolit.scores.embeddings import compare_embeddings
 from biolit.scores.notes import Note
 from biolit.scores.rates import (
@@ -71,8 +71,8 @@ class Scores(Result):
         NaN, or the code ``missing``, is a failure to acquire. Scores are similarities unless
         ``higher_is_match`` is false; if it is not given and they look like distances, this stops.
         """
-        fields = arrays.build_classes(genuine, impostor, missing=missing, name=name)
-        first, second = fields["genuine"].score, fields["impostor"].score
+        first = arrays.as_scores("genuine", genuine, missing)
+        second = arrays.as_scores("impostor", impostor, missing)
         by_hand = first.size < 10  # a few scores may well be all 0 or 1
         if first.size == second.size and not (by_hand and higher_is_match is not None):
             labelled = _like_labels(first), _like_labels(second)
@@ -81,7 +81,9 @@ class Scores(Result):
                     "one array looks like the labels of the other, but from_arrays takes genuine "
                     "scores and impostor scores. Use Scores.from_labels(labels, scores)"
                 )
-        return cls(**fields)._checked(higher_is_match)
+        precision = np.result_type(np.float32, *(x for x in (first, second) if x.size))
+        mated, others = (Comparisons(x.astype(precision, copy=False)) for x in (first, second))
+        return cls(mated, others, name=name, attack=mated[:0])._checked(higher_is_match)
 
     @classmethod
     def from_labels(
@@ -92,40 +94,21 @@ class Scores(Result):
         reference_subject: ArrayLike | None = None,
         probe_subject: ArrayLike | None = None,
         columns: Mapping[str, ArrayLike] | None = None,
-        higher_is_match: bool | None = None,
-        missing: float | None = None,
         name: str = "score",
+        **options: Any,
     ) -> Scores:
         """Take one label and one score a comparison, in scikit-learn's order.
 
         A label is 1 or true for genuine, and 0, −1 or false for impostor; or it is one of the
         words genuine, impostor and attack. Intervals need both subjects' IDs. ``columns`` holds
-        further columns by name. The other options are those of ``from_arrays``.
+        further columns by name. The other options are those of ``from_matrix``.
         """
-        genuine, attack = _classes_of(labels)
-        subjects = reference = probe = None
-        if given := [ids for ids in (reference_subject, probe_subject) if ids is not None]:
-            if [np.shape(ids) for ids in given] != [genuine.shape] * 2:
-                raise InputError("reference_subject and probe_subject each need one ID a label")
-            subjects, (reference, probe) = encode(*given)
-            if (odd := ((reference == probe) != genuine) & ~attack).any():
-                at = odd.argmax()
-                raise InputError(
-                    f"position {at} is labelled {'genuine' if genuine[at] else 'impostor'}, but "
-                    f"its subjects are {subjects[reference[at]]!r} and {subjects[probe[at]]!r}"
-                )
-        fields = arrays.build(
-            scores,
-            genuine,
-            attack=attack,
-            reference=reference,
-            probe=probe,
-            subjects=subjects,
-            columns=columns,
-            missing=missing,
-            name=name,
+        from biolit.scores.building.memory import build_labelled  # it loads Polars
+
+        fields = build_labelled(
+            labels, scores, reference_subject, probe_subject, columns, **options
         )
-        return cls(**fields)._checked(higher_is_match)
+        return cls(**fields | {"name": name})._checked(options.get("higher_is_match"))
 
     @classmethod
     def from_embeddings(
@@ -144,8 +127,8 @@ class Scores(Result):
         samples is compared once, and none with itself. ``pairs`` lists (reference row, probe row)
         to compare only those, and ``columns`` then holds further values by name, one for each.
         """
-        fields = compare_embeddings(embeddings, subjects, metric, pairs, columns, name or metric)
-        return cls(**fields, higher_is_match=metric == "cosine")
+        fields = compare_embeddings(embeddings, subjects, metric, pairs, columns)
+        return cls(**fields, higher_is_match=metric == "cosine", name=name or metric)
 
     @classmethod
     def from_matrix(
@@ -153,19 +136,19 @@ class Scores(Result):
         matrix: ArrayLike,
         subjects: ArrayLike | None = None,
         *,
-        higher_is_match: bool | None = None,
-        missing: float | None = None,
         name: str = "score",
-        notes: Iterable[str] = (),
+        **options: Any,
     ) -> Scores:
         """Take a square matrix: rows are references, columns probes, and the diagonal is genuine.
 
         ``subjects`` names the rows and columns. A matrix of samples against themselves counts each
-        pair once, and loses its diagonal. The options are those of ``from_arrays``, and ``notes``.
+        pair once, and loses its diagonal. The options are those of ``read_scores``, such as
+        ``higher_is_match`` and ``missing``. Of its questions, only ``"self"`` is asked.
         """
-        fields = arrays.build_matrix(matrix, subjects, missing=missing, name=name)
-        fields["notes"] += tuple(x if isinstance(x, Note) else Note(x) for x in notes)
-        return cls(**fields)._checked(higher_is_match)
+        from biolit.scores.building.memory import build_matrix  # it loads Polars
+
+        fields = build_matrix(matrix, subjects, **options)
+        return cls(**fields | {"name": name})._checked(options.get("higher_is_match"))
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **options: Any) -> Scores:
@@ -174,7 +157,7 @@ class Scores(Result):
         Optional columns are ``mated`` (else equal subjects are genuine), ``reference_sample``,
         ``probe_sample``, ``transaction`` and ``time``. The options are those of ``read_scores``.
         """
-        from biolit.scores.building.builder import build_frame  # it loads Polars
+        from biolit.scores.building.memory import build_frame  # it loads Polars
 
         return cls(**build_frame(frame, **options))._checked(options.get("higher_is_match"))
 
@@ -185,13 +168,16 @@ class Scores(Result):
         mated: ArrayLike | None,
         *,
         higher_is_match: bool | None = None,
+        name: str = "score",
+        notes: Iterable[str] = (),
         **columns: Any,
     ) -> Scores:
         """Take whole columns, with ``reference`` and ``probe`` as positions in ``subjects``.
 
         If ``mated`` is None, equal subjects are genuine. The rest are as in ``Comparisons``.
         """
-        return cls(**arrays.build(score, mated, **columns))._checked(higher_is_match)
+        fields = arrays.build(score, mated, **columns)
+        return cls(**fields, name=name, notes=tuple(map(Note, notes)))._checked(higher_is_match)
 
     def _checked(self, higher_is_match: bool | None) -> Scores:
         """Set which way the scores point, or stop if that was not said and they look reversed."""
@@ -455,19 +441,3 @@ def _first_beyond(target: float, rows: Comparisons, sign: int) -> float:
 def _like_labels(values: Floats) -> bool:
     """Tell whether the values are 1 and 0, or 1 and -1, and nothing else."""
     return np.unique(values[:100]).size <= 2 and np.unique(values).tolist() in ([0, 1], [-1, 1])
-
-
-def _classes_of(labels: ArrayLike) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Return which labels mean genuine, and which an attack."""
-    given = np.asarray(labels)
-    if given.ndim != 1:
-        raise InputError(f"labels must be one-dimensional, not of shape {given.shape}")
-    for words in ((1, 0), (1, -1), ("genuine", "impostor", "attack")):
-        genuine, *others = (given == word for word in words)
-        if np.logical_or.reduce([genuine, *others]).all():
-            return genuine, others[1] if others[1:] else np.zeros_like(genuine)
-    seen = ", ".join(dict.fromkeys(map(str, given[:1000].tolist())))
-    raise InputError(
-        f"labels must be 1 and 0, 1 and -1, or genuine, impostor and attack, not {seen[:60]}. They "
-        "come first, before the scores. For other labels use Scores.from_frame(frame, labels=...)"
-    )

@@ -53,7 +53,7 @@ class Buffers(dict[tuple[str, str], Array]):
             if isinstance(values, pl.Series):
                 values = self._dictionary(*name).codes(values)
             self.size, held = start + values.size, self.get(name, values[:0])
-            if self.size > held.size or values.itemsize > held.itemsize:
+            if self.size > held.size or not np.can_cast(values.dtype, held.dtype):
                 room = int(1.5 * self.size / max(share, 0.001))  # free until it is written
                 self[name] = np.empty(room, np.result_type(held, values))
                 self[name][:start] = held[:start]

@@ -1,24 +1,23 @@
 """The builder: tables with named columns go in, and the fields of ``Scores`` come out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
 from biolit.errors import InputError
-from biolit.scores.arrays import BY_IDS, Fields, divided, fields
+from biolit.scores.arrays import BY_IDS, Fields, divided
 from biolit.scores.building import doubts, repeats
 from biolit.scores.building.buffers import Buffers, Named
-from biolit.scores.building.cells import ABSENT, LABELS, Piece, cell_text, option
 from biolit.scores.building.columns import Columns
+from biolit.scores.building.frames import Piece
 from biolit.scores.building.identities import People, identified
 from biolit.scores.building.roles import Options, Selection
+from biolit.scores.building.words import ABSENT, LABELS, option
 from biolit.scores.comparisons import Array, Comparisons
 
 System = TypeVar("System")
-BLOCK_ROWS = 1 << 19  # how many rows of a frame are converted at a time
 
 
 def build_systems(
@@ -45,20 +44,23 @@ def build_systems(
     arrays |= repeats.sample_arrays(who, samples, own) | people.arrays(who)
     for title, values in held.named("unused").items():
         doubts.check_unused(title, *values, classes, first, table.labelled, say)
-    further = {name: _values(x, name) for name, x in held.named("further").items()}
+    further = held.of("further number")
+    further |= {name: _values(x, name) for name, x in held.named("further text").items()}
     parts = divided(Comparisons(first, **arrays, columns=further), classes, reuse=True)
     if not table.decisions:
-        repeats.note_repeats(parts, not own and len(samples) < 2, say)
+        repeats.note_repeats([*parts.values()], not own and len(samples) < 2, say)
     systems, common = {}, len(say)
     for title, name in table.systems.items():
         if scores[name] is not first:
             rows = divided(Comparisons(scores[name]), classes, reuse=True)
-            parts = [replace(x, score=y.score) for x, y in zip(parts, rows, strict=True)]
+            parts = {kind: replace(parts[kind], score=rows[kind].score) for kind in parts}
         if not table.decisions:
-            doubts.check_scores(parts, title, options.higher_is_match, say)
+            doubts.check_scores([*parts.values()], title, options.higher_is_match, say)
         elif "decision" not in options.stated:
-            doubts.check_truth(parts, title, say)
-        systems[name] = fields(parts, people.subjects, name, say, table.decisions)
+            doubts.check_truth([*parts.values()], title, say)
+        systems[name] = dict(
+            parts, subjects=people.subjects, name=name, notes=tuple(say), decisions=table.decisions
+        )
         del say[common:]
     return systems
 
@@ -94,13 +96,6 @@ def _values(column: Named, name: str) -> Array:
     return (numbers if numeric and name != "attack_type" else words).to_numpy().take(column.codes)
 
 
-def build_frame(frame: object, say: doubts.Remarks | None = None, **options: object) -> Fields:
-    """Take a pandas or Polars frame with one row a comparison, and ``read_scores``'s options."""
-    given = Options(**options)  # type: ignore[arg-type]
-    say = doubts.Remarks(given.as_is) if say is None else say
-    return only(build_systems([pieces_of(as_polars(frame), "frame")], given, say))
-
-
 def only(systems: dict[str, System]) -> System:
     """Return the one system that was read."""
     if len(systems) > 1:
@@ -108,33 +103,3 @@ def only(systems: dict[str, System]) -> System:
             f"there are several score columns, {list(systems)}: choose one with {option('score')}"
         )
     return next(iter(systems.values()))
-
-
-def as_polars(frame: object) -> pl.LazyFrame:
-    """Return any frame as a Polars one. An index with names becomes columns."""
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect().lazy()
-    import pandas as pd
-
-    table, columns = pd.DataFrame(frame), {}
-    if levels := [x for x in table.index.names if x is not None and x not in table]:
-        table = table.reset_index(levels)
-    if (table := table.rename(columns=str)).columns.has_duplicates:
-        raise InputError(f"frame has two columns with one name: {list(table.columns)}")
-    for title, values in table.items():
-        if values.dtype.kind in "biuf" and (array := values.to_numpy()).dtype != object:
-            columns[title] = pl.Series(array, nan_to_null=True)
-        elif not (len(values) and isinstance(values.iloc[0], list | np.ndarray)):
-            codes, distinct = pd.factorize(values)  # a missing value has the code -1
-            text = pl.Series([*map(cell_text, distinct), None], dtype=pl.String)
-            columns[title] = text.gather(codes)
-    return pl.LazyFrame(columns)
-
-
-def pieces_of(frame: pl.LazyFrame, source: str) -> Iterator[Piece]:
-    """Yield a frame's rows a block at a time."""
-    total = frame.select(pl.len()).collect().item()
-    for done in range(0, total, BLOCK_ROWS):
-        rows = frame.slice(done, BLOCK_ROWS).collect()
-        lines = range(done + 1, done + 1 + rows.height)
-        yield Piece(rows, lines, source, "row", lines[-1] / total)

@@ -1,8 +1,7 @@
 """Turn a column's cells into numbers, classes, times or names, or say which line is bad."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import cast
 
@@ -10,103 +9,25 @@ import numpy as np
 import polars as pl
 
 from biolit import checks
-from biolit.errors import InputError
-from biolit.scores.arrays import ATTACK, FAILURE, GENUINE, HUGE, IMPOSTOR, is_code
+from biolit.scores.arrays import ATTACK, FAILURE, GENUINE, HUGE, is_code
+from biolit.scores.building.frames import Piece
+from biolit.scores.building.words import (
+    ABSENT,
+    LABELS,
+    cell_text,
+    code_text,
+    is_number,
+    label,
+    listed,
+    option,
+)
 
-ABSENT = ["", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"]
-NUMBER = re.compile(r"[-+−]?([\d.,]*\d[\d.,]*(e[-+]?\d+)?\s?%?|inf|infinity)", re.IGNORECASE)
 THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}([{}]\d{{3}})+"
-_WORDS = {
-    GENUINE: "true t yes y genuine gen target tgt mated same match matched accept accepted",
-    IMPOSTOR: "false f no n impostor imposter imp nontarget nonmated different nonmatch nomatch "
-    "mismatch reject rejected",
-    ATTACK: "attack spoof",
-}
-WORDS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
-
-
-def option(name: str, value: object = None) -> str:
-    """Name an option as both Python and the command line spell it."""
-    flag = "--" + name.replace("_", "-")
-    if value is None:
-        return f"the option {name} ({flag})"
-    bare = re.fullmatch(r"[\w.+-]+", str(value))
-    joint = "=" if str(value).startswith("-") else " "
-    return f"{name}={value!r} ({flag}{joint}{value if bare else repr(value)})"
-
-
 EITHER = f"{option('decimal', ',')} or {option('decimal', '.')}"
-LABELS = "labels={VALUE: CLASS} (--label VALUE=CLASS)"
 NO_LABEL = (
     f"is not a label that biolit knows: give {LABELS}, where CLASS is genuine, impostor, attack, "
     "failure or skip"
 )
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive rows of a table, and the line of the source that each came from.
-
-    The source may add the role ``implied`` for each title by its format, the class ``known`` for
-    all its rows, and a reason to be ``wary`` that points mark thousands.
-    """
-
-    frame: pl.DataFrame
-    lines: range | pl.Series
-    source: str
-    unit: str = "line"
-    share: float = 1.0  # how much has been read, with these rows
-    implied: Mapping[str, str] = field(default_factory=dict)
-    known: int | None = None
-    wary: bool = False
-
-    def kept(self, rows: pl.Series) -> "Piece":
-        """Return the rows that are marked true."""
-        at = rows.arg_true()
-        lines = at + self.lines.start if isinstance(self.lines, range) else self.lines.gather(at)
-        return replace(self, frame=self.frame.filter(rows), lines=lines)
-
-    def refuse(self, bad: pl.Series, cells: pl.Series | None, problem: str) -> None:
-        """Stop at the first bad row, if there is one, quoting its cell."""
-        if bad.any():
-            row = bad.arg_true()[0]
-            quoted = "" if cells is None else f"{cell_text(cells[row])[:60]!r} "
-            raise InputError(f"{self.source}, {self.unit} {self.lines[row]}: {quoted}{problem}")
-
-
-def plain(name: str) -> str:
-    """Drop a word's case, spaces and punctuation."""
-    return "".join(filter(str.isalnum, name.lower()))
-
-
-def cell_text(cell: object) -> str:
-    """Return a value as it would be typed: 7.0 gives 7, and None nothing."""
-    whole = isinstance(cell, float) and cell.is_integer()
-    return "" if cell is None else str(cell).removesuffix(".0" if whole else "").strip()
-
-
-def code_text(cell: object) -> str:
-    """Spell a label or code one way, so that ``1.0`` is ``1`` and ``Forgery`` is ``forgery``."""
-    text = cell_text(cell).lower().replace("−", "-")
-    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?(e[-+]?0+)?", text)
-    return whole[1] if whole else text
-
-
-def is_number(cell: str) -> bool:
-    """Say whether a cell looks like a number, with either decimal mark."""
-    return bool(NUMBER.fullmatch(cell))
-
-
-def label(cell: object) -> int | None:
-    """Return the class that a usual label names, such as ``Non-target`` or ``1.0e+00``."""
-    text = code_text(cell)
-    return {"1": GENUINE, "0": IMPOSTOR, "-1": IMPOSTOR}.get(text, WORDS.get(plain(text)))
-
-
-def listed(given: object) -> list[object]:
-    """Return an option that may be nothing, one value or several, as a list."""
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [*given] if several else [] if given is None else [given]  # type: ignore[misc]
 
 
 class Cells:
@@ -226,7 +147,7 @@ def _seconds(cell: str) -> float | None:
 
 def translated(cells: pl.Series, meaning: Callable[[str], object], to: pl.DataType) -> pl.Series:
     """Return the ``meaning`` of each cell's text, worked out once for each distinct cell."""
-    cells = cells if cells.dtype == pl.Boolean else as_text(cells)
+    cells = cells if cells.dtype == pl.Boolean or cells.dtype.is_integer() else as_text(cells)
     distinct = cells.unique(maintain_order=True)
     meanings = pl.Series([*map(meaning, map(cell_text, distinct))], dtype=to)
     return cells.replace_strict(distinct, meanings, return_dtype=to) if len(cells) else meanings

@@ -8,21 +8,12 @@ import polars as pl
 from biolit.scores.arrays import ATTACK, BY_IDS, FAILURE, GENUINE, SKIP
 from biolit.scores.building import doubts
 from biolit.scores.building.buffers import Arrays
-from biolit.scores.building.cells import (
-    ABSENT,
-    LABELS,
-    Cells,
-    Piece,
-    among,
-    as_text,
-    listed,
-    names,
-    option,
-    plain,
-)
+from biolit.scores.building.cells import Cells, among, as_text, names
+from biolit.scores.building.frames import Piece
 from biolit.scores.building.identities import NAME_SUBJECTS
 from biolit.scores.building.repeats import hashed
-from biolit.scores.building.roles import SIDES, Options, Roles, column
+from biolit.scores.building.roles import SIDES, Options, Roles
+from biolit.scores.building.words import ABSENT, LABELS, column, listed, option, plain
 from biolit.scores.comparisons import Array
 
 NO_ATTACK = [*ABSENT, "-", "0", "false", "no", "real", "live", "genuine", "bonafide", "bona fide"]
@@ -146,7 +137,10 @@ class Columns:
         if "time" in roles:
             out["number", "time"] = self.other_cells.times(piece, frame[roles["time"]]).to_numpy()
         for name, title in self.further.items():
-            out["further", name] = as_text(frame[title]).fill_null("")
+            if frame[title].dtype.is_numeric() and name != "attack_type":
+                out["further number", name] = frame[title].to_numpy()
+            else:
+                out["further text", name] = as_text(frame[title]).fill_null("")
         for title in self.watched:
             cells = frame[title] if title in frame else pl.repeat("", frame.height, eager=True)
             out["unused", title] = as_text(cells).fill_null("")

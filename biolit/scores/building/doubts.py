@@ -10,8 +10,17 @@ from biolit import checks
 from biolit.errors import InputError
 from biolit.result import counted
 from biolit.scores.arrays import ATTACK, GENUINE, IMPOSTOR
-from biolit.scores.building.cells import LABELS, code_text, is_number, label, listed, option, plain
-from biolit.scores.building.roles import USUAL, column
+from biolit.scores.building.roles import USUAL
+from biolit.scores.building.words import (
+    LABELS,
+    code_text,
+    column,
+    is_number,
+    label,
+    listed,
+    option,
+    plain,
+)
 from biolit.scores.comparisons import Array, Comparisons
 from biolit.scores.notes import Note, Severity
 from biolit.scores.selection import chunks, sketch

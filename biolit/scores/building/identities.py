@@ -9,9 +9,8 @@ import polars as pl
 from biolit.errors import InputError
 from biolit.scores.arrays import ATTACK, BY_IDS, GENUINE, IMPOSTOR, SKIP, rows_of
 from biolit.scores.building.buffers import Named
-from biolit.scores.building.cells import option
 from biolit.scores.building.doubts import Remarks, check_spelling
-from biolit.scores.building.roles import column
+from biolit.scores.building.words import column, option
 from biolit.scores.comparisons import Array
 from biolit.scores.selection import chunks
 

@@ -7,10 +7,11 @@ import polars as pl
 
 from biolit.scores.arrays import GENUINE, IMPOSTOR, MIRRORED, SELF, SKIP, rows_of
 from biolit.scores.building.buffers import Named
-from biolit.scores.building.cells import as_text, option
+from biolit.scores.building.cells import as_text
 from biolit.scores.building.doubts import Remarks
+from biolit.scores.building.words import option
 from biolit.scores.comparisons import Array, Comparisons, folded
-from biolit.scores.selection import chunks
+from biolit.scores.selection import chunks, sketch
 
 COLUMNS = ["row", "pair", "score", "back"]
 NAMES = {IMPOSTOR: "Impostor pairs", GENUINE: "Genuine pairs"}
@@ -46,18 +47,28 @@ def drop(
     say: Remarks,
 ) -> None:
     """Mark such rows to be skipped. The arguments are as for ``sample_arrays``."""
-    if not who:
-        return
     # One name throughout is a placeholder.
     both = len(samples) == 2 and any((x != samples["probe"][0]).any() for x in samples.values())
-    a, b = (
-        [x.codes, samples[side].view(np.int64)] if both else [x.codes] for side, x in who.items()
-    )
-    if own or both:
-        _drop_self((a[0] == b[0]) & (a[-1] == b[-1]), classes, scores[0], own, say)
-    mirrored = _drop_mirrored(a, b, classes, scores, own or both, say)
-    if not (own or both):
-        _check_genuine(a[0], classes, scores[0], mirrored, say)
+    named = bool(who) and (own or both)
+    mirrored = False
+    if who:
+        a, b = (
+            [x.codes, samples[side].view(np.int64)] if both else [x.codes]
+            for side, x in who.items()
+        )
+        if named:
+            _drop_self((a[0] == b[0]) & (a[-1] == b[-1]), classes, scores[0], own, say)
+        mirrored = _drop_mirrored(a, b, classes, scores, named, say)
+    dropped = any(note.kind == "self" for note in say)
+    subject = who["reference"].codes if who else None
+    if (dropped and not (classes == GENUINE).any()) or (
+        not (named or dropped) and _has_all_pairs(subject, classes, scores[0], mirrored)
+    ):
+        say.ask(
+            "self",
+            "The genuine rows may be samples against themselves, which are no comparisons",
+            f"Name the samples and their subjects, in columns or with {option('subject_pattern')}",
+        )
 
 
 def _drop_self(same: Array, classes: Array, score: Array, certain: bool, say: Remarks) -> None:
@@ -66,14 +77,10 @@ def _drop_self(same: Array, classes: Array, score: Array, certain: bool, say: Re
     Unless that is ``certain``, each side may number its own samples, and the scores must show it.
     """
     genuine = classes == GENUINE
-    if not (same := same & genuine).any():
+    same &= genuine
+    if not same.any() or not (certain or (genuine & ~same).any()):
         return
-    own, others = (np.sort(score[rows & ~np.isnan(score)]) for rows in (same, genuine & ~same))
-    if not (genuine & ~same).any():
-        if certain:
-            remedy = "A sample against itself is no comparison: give pairs of different samples"
-            say.ask("self", "Every genuine comparison has one sample name on both sides", remedy)
-        return
+    own, others = (score[rows & ~np.isnan(score)] for rows in (same, genuine & ~same))
     if not certain and own.size and others.size:
         low, high = np.quantile(others, [0.05, 0.95])
         certain = not low <= np.median(own) <= high
@@ -139,34 +146,43 @@ def _is_mirrored(rows: pl.DataFrame, named: bool, say: Remarks) -> bool:
     return agree and telling["score"].n_unique() > 1
 
 
-def _check_genuine(
-    subject: Array, classes: Array, score: Array, mirrored: bool, say: Remarks
-) -> None:
-    """Ask if the genuine rows of unnamed samples look mirrored, or like samples against themselves.
+def _has_all_pairs(subject: Array | None, classes: Array, score: Array, mirrored: bool) -> bool:
+    """Say whether a table of unnamed samples seems to compare each of them with itself too.
 
-    All pairs of a subject's k samples are k² or k(k + 1)/2 rows, of which k then stand out.
+    All pairs of n samples are n² rows, or n(n + 1)/2 if each pair is there once, and the n best of
+    them then stand out. The same holds among each ``subject``'s own rows.
     """
     rows = rows_of(classes, GENUINE)
-    subject, own = subject[rows], score[rows]
-    sizes, twice = np.bincount(subject), pl.DataFrame({"who": subject, "x": own}).is_duplicated
-    found = mirrored and 2 * twice().sum() > rows.size
-    for k, half in ((np.sqrt(sizes), False), (np.sqrt(2 * sizes + 0.25) - 0.5, True)):
-        n = int(k.sum())
-        if n < 5 or (k % 1).any() or classes.size != (n * (n + 1) // 2 if half else n * n):
+    own = score[rows]
+    if mirrored and subject is not None:
+        twice = pl.DataFrame([subject[rows], own]).is_duplicated()
+        if twice.sum() > rows.size / 2:
+            return True
+    for half in (False, True):
+        n = _samples(classes.size, half)
+        if n % 1 or not 5 <= n <= np.count_nonzero(~np.isnan(own)):
             continue
-        if n == rows.size and (half or mirrored):  # one sample each
-            others = score[classes == IMPOSTOR]
-            found |= ((own > np.nanmax(others)) | (own < np.nanmin(others))).all()
-        for x in (own, -own) if n < rows.size else ():
-            rest, best = np.split(np.sort(x), [-n])
-            apart = best[0] == best[-1] or best[0] - rest[-1] > 2 * rest.std()
-            found |= apart and np.array_equal(np.bincount(subject, x > rest[-1]), k)
-    if found:
-        say.ask(
-            "self",
-            "The table lists all pairs, so its genuine rows may be samples against themselves",
-            f"Name the samples, in columns or with {option('subject_pattern')}",
-        )
+        sign = 1 if np.nanmean(own) > sketch(score, 1).mean() else -1
+        rest, best = np.split(np.sort(sign * own), [-int(n)])
+        if rest.size:
+            apart = best[0] == best[-1] > rest[-1] or best[0] - rest[-1] > 2 * rest.std()
+        elif half or mirrored:  # one sample each, which is ordinary in any other table
+            apart = best[0] > np.fmax.reduce(sign * score[classes == IMPOSTOR], initial=-np.inf)
+        else:
+            continue
+        if subject is None:
+            borne_out = n >= 10 and rest.size >= n / 2
+        else:
+            each = _samples(np.bincount(subject[rows]), half)
+            borne_out = np.array_equal(np.bincount(subject[rows], sign * own >= best[0]), each)
+        if apart and borne_out:
+            return True
+    return False
+
+
+def _samples(rows: int | Array, half: bool) -> Array:
+    """Return how many samples make so many rows, if each meets itself and all the others."""
+    return np.asarray(np.sqrt(2 * rows + 0.25) - 0.5 if half else np.sqrt(rows))
 
 
 def note_repeats(classes: Sequence[Comparisons], by_score: bool, say: Remarks) -> None:

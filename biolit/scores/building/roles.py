@@ -10,7 +10,9 @@ import polars as pl
 from biolit import checks
 from biolit.errors import InputError
 from biolit.scores.arrays import ATTACK, FAILURE, GENUINE, IMPOSTOR, SKIP
-from biolit.scores.building.cells import Piece, among, as_text, code_text, listed, option, plain
+from biolit.scores.building.cells import among, as_text
+from biolit.scores.building.frames import Piece
+from biolit.scores.building.words import code_text, column, listed, option, plain
 
 Chosen = str | int | Sequence[str | int] | None
 SIDES = {
@@ -139,13 +141,6 @@ class Roles(dict[str, str]):
     def error(self, problem: str) -> InputError:
         """Return an error that also lists the columns."""
         return InputError(f"{self.source}: {problem} (its columns are {self.head.columns!s:.400})")
-
-
-def column(role: str, name: str = "") -> str:
-    """Say how to name a role's column, in Python and on the command line."""
-    pair = f"{role}={name or 'NAME'}"
-    pair = pair if re.fullmatch(r"[\w=]+", pair) else repr(pair)
-    return f"columns={{{role!r}: {repr(name) if name else 'NAME'}}} (--column {pair})"
 
 
 class Selection:

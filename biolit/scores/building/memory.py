@@ -1,0 +1,82 @@
+"""Give the builder what is in memory: a frame, a matrix, or labels beside scores."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biolit import checks
+from biolit.errors import InputError
+from biolit.scores.arrays import Fields
+from biolit.scores.building.builder import build_systems, only
+from biolit.scores.building.cells import as_text
+from biolit.scores.building.doubts import KINDS, Remarks
+from biolit.scores.building.frames import as_polars, pieces_of
+from biolit.scores.building.matrices import matrix_pieces
+from biolit.scores.building.roles import ROLES, Options
+from biolit.scores.building.words import cell_text, label, listed
+
+# Whoever passes arrays has said what each is, but may have left each sample against itself there.
+SETTLED = [kind for kind in KINDS if kind != "self"]
+
+
+def build_frame(frame: object, say: Remarks | None = None, **options: Any) -> Fields:
+    """Take a pandas or Polars frame with one row a comparison, and ``read_scores``'s options."""
+    say = Remarks(options.get("as_is")) if say is None else say
+    return only(build_systems([pieces_of(as_polars(frame), "frame")], Options(**options), say))
+
+
+def build_matrix(matrix: ArrayLike, subjects: ArrayLike | None, **options: Any) -> Fields:
+    """Return the fields of ``Scores.from_matrix``."""
+    cells = np.asarray(matrix)
+    if cells.ndim != 2 or cells.shape[0] != cells.shape[1] or not cells.size:
+        raise InputError(f"matrix must be square, not of shape {cells.shape}")
+    if subjects is not None and np.shape(subjects) != cells.shape[:1]:
+        raise InputError(f"subjects must name each of the matrix's {len(cells)} rows")
+    if cells.dtype != np.float32:
+        cells = checks.vector("matrix", cells.ravel()).reshape(cells.shape)
+    ids = np.arange(len(cells)) if subjects is None else np.asarray(subjects)
+    names = as_text(as_polars({"id": ids}).collect().to_series())
+    say = Remarks(listed(options.get("as_is")) + listed(SETTLED))
+    sides = {"reference_subject": names, "probe_subject": names}
+    pieces = matrix_pieces(cells, sides, "matrix", say)
+    return _without_reading(only(build_systems([pieces], Options(**options), say)))
+
+
+def build_labelled(
+    labels: ArrayLike,
+    scores: ArrayLike,
+    reference: ArrayLike | None,
+    probe: ArrayLike | None,
+    columns: Mapping[str, ArrayLike] | None,
+    **options: Any,
+) -> Fields:
+    """Return the fields of ``Scores.from_labels``."""
+    given: dict[str, object] = {"mated": labels, "score": scores}
+    if reference is not None or probe is not None:
+        given |= {"reference_subject": reference, "probe_subject": probe}
+    if np.ndim(labels) != 1:
+        raise InputError(f"labels must be one-dimensional, not of shape {np.shape(labels)}")
+    size = np.size(labels)
+    for name, values in [*given.items(), *(columns or {}).items()]:
+        if np.shape(values) != (size,):
+            raise InputError(f"{name} must have one value for each of the {size:,} labels")
+    roles = {role: f"the {role}" for role in given}  # titles that no further column will have
+    table = {roles[role]: np.asarray(values) for role, values in given.items()}
+    table |= {name: np.asarray(values) for name, values in (columns or {}).items()}
+    seen = [*dict.fromkeys(map(cell_text, table["the mated"][:1000].tolist()))]
+    if None in map(label, seen):
+        raise InputError(
+            f"labels must be 1 and 0, 1 and -1, or genuine, impostor and attack, not "
+            f"{', '.join(seen):.60}. They come first, before the scores. For other labels use "
+            "Scores.from_frame(frame, labels=...)"
+        )
+    say = Remarks(listed(options.get("as_is")) + listed(SETTLED))
+    stated = dict.fromkeys(ROLES, "") | roles
+    return _without_reading(build_frame(table, say, columns=stated, keep=columns, **options))
+
+
+def _without_reading(fields: Fields) -> Fields:
+    """Leave out the notes on which column was taken for what, since the caller gave no table."""
+    return fields | {"notes": tuple(note for note in fields["notes"] if note.kind != "read")}
