@@ -40,9 +40,9 @@ def trials(seed=0, n=6, ids="u{:02}", attempts=2):
     return t.assign(score=rng.normal(0.35 + 0.3 * t.mated, 0.12).round(3))
 
 
-def expected(t):
+def expected(t, threshold=0.5):
     genuine, impostor = t.score[t.mated == 1].dropna(), t.score[t.mated == 0].dropna()
-    return (genuine < 0.5).sum(), len(genuine), (impostor >= 0.5).sum(), len(impostor)
+    return (genuine < threshold).sum(), len(genuine), (impostor >= threshold).sum(), len(impostor)
 
 
 def store(t, name, container, header):
@@ -80,42 +80,84 @@ def ways(t, container):
     yield "table", put(t, header=True), {}
     yield "table", put(t[LONG], header=True), {}
     for name, (roles, shape) in FORMATS.items():
-        if shape != "never" and "decision" not in roles and name != "scores":
-            yield name, put(t[[COLUMNS.get(x, x) for x in roles.split()]]), {}
+        if shape != "never" and name != "scores":
+            words = t.assign(mated=np.where(t.mated, "genuine", "impostor"))
+            words["decision"] = np.where(t.score >= 0.5, "accept", "reject")
+            columns = [COLUMNS.get(x, x) for x in roles.split()]
+            yield name, put((words if "decision" in roles else t)[columns]), {}
     yield "speechbrain", put(t[[*samples, "mated", "score"]]), {}
     genuine, impostor = (t[["score"]][t.mated == x] for x in (1, 0))
     yield "scores", put(genuine), {"impostor": put(impostor, "y")}
     yield "row", put(genuine.T), {"impostor": put(impostor.T, "y")}
     key = t.iloc[::-1].reset_index(drop=True)
-    for columns in ([*samples, "mated"], ["mated", *samples]):
-        yield "kaldi", put(t[[*samples, "score"]]), {"key": put(key[columns], "y")}
-        yield "scores", put(t[["score"]]), {"key": put(t[columns], "y")}
-    yield "pyeer-cmc", put(t[[*samples, "score"]]), {"key": put(key[key.mated == 1][samples], "y")}
+    for name, columns in (
+        ("kaldi-key", [*samples, "mated"]),
+        ("voxceleb-key", ["mated", *samples]),
+    ):
+        yield name, put(t[[*samples, "score"]]), {"key": put(key[columns], "y")}
+        yield name, put(t[["score"]]), {"key": put(t[columns], "y")}
+    yield "labels", put(t[["score"]]), {"key": put(t[["mated"]], "y")}
+    for name in ("pyeer-cmc", "mated-pairs"):
+        yield name, put(t[[*samples, "score"]]), {"key": put(key[key.mated == 1][samples], "y")}
+    lfw = [
+        f"{a}_\t1\t2" if a == b else f"{a}_\t1\t{b}_\t2"
+        for a, b in zip(*t[LONG[:2]].T.values, strict=True)
+    ]
+    yield "lfw", put(t[["score"]]), {"key": save("\n".join([str(len(t) // 2), *lfw]), "y")}
     wide = t.assign(k=t.groupby(LONG[:2]).cumcount())
     wide = wide.pivot(index=LONG[0], columns=[LONG[1], "k"], values="score").droplevel(1, axis=1)
     if container not in ("parquet", "frame", "indexed"):
         yield "matrix", put(wide.rename_axis("").reset_index(), header=True), {}
 
 
+def square_ways(t, container):
+    """Yield the same for the formats that need one attempt a pair, or whole scores."""
+    square = t.pivot(index=LONG[0], columns=LONG[1], values="score").reset_index(drop=True)
+    ids = store(pd.DataFrame({"id": sorted({*t[LONG[0]]})}), "y", container, False)
+    yield "ids", store(square, "x", container, False), {"key": ids}
+    yield "bare-matrix", store(square, "x", container, False), {}
+    np.save("x.npy", square.to_numpy())
+    yield "bare-matrix", "x.npy", {}
+    genuine, impostor = (t.score[t.mated == x] for x in (1, 0))
+    histogram = store(pd.DataFrame(np.bincount(impostor)), "y", container, False)
+    yield (
+        "pyeer-histogram",
+        store(genuine.to_frame(), "x", container, False),
+        {"impostor": histogram},
+    )
+
+
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_every_format_in_every_container_gives_the_same_counts_or_stops(container, monkeypatch):
     monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 900)
     monkeypatch.setattr(frames, "BLOCK_ROWS", 50)
-    seed, read, stopped = CONTAINERS.index(container), 0, []
+    seed, read, stopped = CONTAINERS.index(container), [], []
+
+    def attempt(name, path, options, right, threshold, ids):
+        try:
+            assert counts(read_scores(path, **options), threshold) == right, (name, ids)
+            read.append(name)
+        except InputError as error:
+            stopped.append((name, ids, str(error)))
+
     for ids in ("u{:02}", "{}"):
         t = trials(seed, 4 + seed % 3, ids)
         t = t.sample(frac=1, random_state=seed).reset_index(drop=True) if seed % 2 else t
-        for name, path, options in ways(t, container):
-            try:
-                assert counts(read_scores(path, **options)) == expected(t), (name, ids)
-                read += 1
-            except InputError as error:
-                stopped.append((name, ids, str(error)))
-    assert [message for *_, message in stopped if "--" not in message] == []
+        for way in ways(t, container):
+            attempt(*way, expected(t), 0.5, ids)
     # Only figures can be several things: numeric IDs, row numbers, or 0,5 alone on a line.
     others = [x for x in stopped if x[1] != "{}" and "one number or two" not in x[2]]
     assert container == "indexed" or others == []
-    assert read > len(stopped)
+    t = trials(seed, 20, attempts=1)
+    t["score"] = (t.score.clip(0) * 100).round().astype(int)
+    for way in square_ways(t, container):
+        attempt(*way, expected(t, 50), 50, "")
+    if container != "indexed":  # naming the format settles what stopped
+        for name, path, options in square_ways(t, container):
+            assert counts(read_scores(path, format=name, **options), 50) == expected(t, 50)
+    assert [message for *_, message in stopped if "--" not in message] == []
+    assert len(read) > len(stopped)
+    assert {*FORMATS, *KEY_FORMATS} - {*read, *(x[0] for x in stopped)} <= {"matrix"}
 
 
 def all_pairs(n=6, each=3, whole=False):
@@ -149,6 +191,44 @@ def test_self_and_mirrored_comparisons_are_dropped_however_samples_are_named(n, 
         np.save("x.npy", cells)
         assert counts(read_scores("x.npy", key=save("\n".join(f"s{x}" for x in ids)))) == right
         assert counts(Scores.from_matrix(cells, ids)) == right
+
+
+@pytest.mark.parametrize("higher", [True, False])
+@pytest.mark.parametrize("constant", [True, False])
+def test_all_pairs_given_as_only_labels_and_scores_stop(higher, constant):
+    t, *_ = all_pairs(8)
+    row, column = np.divmod(t.index, 24)
+    t["score"] = t.score.mask(constant & (row == column), 0.95) * (1 if higher else -1)
+    for part in (t, t[row <= column]):
+        with pytest.raises(InputError, match="--as-is self"):
+            read_scores(part[["mated", "score"]], higher_is_match=higher)
+        with pytest.raises(InputError, match="as_is='self'"):
+            Scores.from_labels(part.mated, part.score, higher_is_match=higher)
+    assert (
+        len(read_scores(t[row < column][["mated", "score"]], higher_is_match=higher).genuine) == 24
+    )
+
+
+def test_labels_with_subjects_count_a_mirrored_pair_once():
+    t, right, _ = all_pairs(8, each=1)
+    t = t[~t.mated]
+    scores = Scores.from_labels(t.mated, t.score, **t[LONG[:2]])
+    assert counts(scores)[2:] == right[2:]
+
+
+@pytest.mark.parametrize("width", [2, 3, 4, 5, 8])
+def test_whole_scores_wrapped_over_lines_stop_but_numbered_samples_do_not(width):
+    rng = np.random.default_rng(width)
+    genuine, impostor = rng.poisson(60, 120), rng.poisson(20, 240)
+    np.savetxt("x", genuine.reshape(-1, width), "%d")
+    np.savetxt("y", impostor.reshape(-1, width), "%d")
+    with pytest.raises(InputError, match="--format row"):
+        read_scores("x", impostor="y")
+    assert [*read_scores("x", impostor="y", format="row").genuine.score] == [*genuine]
+    for name, score in (("x", genuine), ("y", impostor)):
+        first = np.arange(score.size) // 3
+        np.savetxt(name, np.c_[first, rng.integers(500, 600, (score.size, width - 2)), score], "%d")
+    assert [*read_scores("x", impostor="y").impostor.score] == [*impostor]
 
 
 def test_ties_by_chance_and_separately_numbered_samples_are_kept():

@@ -165,6 +165,7 @@ def test_reversed_polarity_stops_unless_stated():
 
 @given(tied, tied)
 def test_polarity_is_questioned_just_when_the_auc_is_under_a_half(genuine, impostor):
+    genuine, impostor = np.add(genuine, 10), np.add(impostor, 10)  # or they could be labels
     if np.sign(np.subtract.outer(genuine, impostor)).sum() < 0:
         with pytest.raises(InputError, match="distances"):
             Scores.from_arrays(genuine, impostor)

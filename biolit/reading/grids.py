@@ -35,6 +35,8 @@ def matrix(
             )
     else:
         _, scores = _grid(layout, cells)
+        if scores.shape[1] == len(scores) + 1 and layout.is_index(0):
+            scores = scores[:, 1:]
         references = probes = pl.Series(range(len(scores))).cast(str) if ids is None else ids
         if scores.shape != (len(probes),) * 2:
             raise layout.error(

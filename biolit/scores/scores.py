@@ -108,7 +108,7 @@ class Scores(Result):
         fields = build_labelled(
             labels, scores, reference_subject, probe_subject, columns, **options
         )
-        return cls(**fields | {"name": name})._checked(options.get("higher_is_match"))
+        return replace(cls(**fields), name=name)._checked(options.get("higher_is_match"))
 
     @classmethod
     def from_embeddings(
@@ -148,7 +148,7 @@ class Scores(Result):
         from biolit.scores.building.memory import build_matrix  # it loads Polars
 
         fields = build_matrix(matrix, subjects, **options)
-        return cls(**fields | {"name": name})._checked(options.get("higher_is_match"))
+        return replace(cls(**fields), name=name)._checked(options.get("higher_is_match"))
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **options: Any) -> Scores:

@@ -53,19 +53,15 @@ def build_labelled(
     **options: Any,
 ) -> Fields:
     """Return the fields of ``Scores.from_labels``."""
-    given: dict[str, object] = {"mated": labels, "score": scores}
+    given = {"mated": np.asarray(labels), "score": np.asarray(scores)}
     if reference is not None or probe is not None:
-        given |= {"reference_subject": reference, "probe_subject": probe}
-    if np.ndim(labels) != 1:
-        raise InputError(f"labels must be one-dimensional, not of shape {np.shape(labels)}")
-    size = np.size(labels)
-    for name, values in [*given.items(), *(columns or {}).items()]:
-        if np.shape(values) != (size,):
+        given |= {"reference_subject": np.asarray(reference), "probe_subject": np.asarray(probe)}
+    further = {name: np.asarray(values) for name, values in (columns or {}).items()}
+    size = given["mated"].size
+    for name, values in [*given.items(), *further.items()]:
+        if values.shape != (size,):
             raise InputError(f"{name} must have one value for each of the {size:,} labels")
-    roles = {role: f"the {role}" for role in given}  # titles that no further column will have
-    table = {roles[role]: np.asarray(values) for role, values in given.items()}
-    table |= {name: np.asarray(values) for name, values in (columns or {}).items()}
-    seen = [*dict.fromkeys(map(cell_text, table["the mated"][:1000].tolist()))]
+    seen = [*dict.fromkeys(map(cell_text, given["mated"][:1000].tolist()))]
     if None in map(label, seen):
         raise InputError(
             f"labels must be 1 and 0, 1 and -1, or genuine, impostor and attack, not "
@@ -73,8 +69,10 @@ def build_labelled(
             "Scores.from_frame(frame, labels=...)"
         )
     say = Remarks(listed(options.get("as_is")) + listed(SETTLED))
-    stated = dict.fromkeys(ROLES, "") | roles
-    return _without_reading(build_frame(table, say, columns=stated, keep=columns, **options))
+    titles = {role: f"the {role}" for role in given}  # which no further column will have
+    table = {titles[role]: values for role, values in given.items()} | further
+    stated = dict.fromkeys(ROLES, "") | titles
+    return _without_reading(build_frame(table, say, columns=stated, keep=further, **options))
 
 
 def _without_reading(fields: Fields) -> Fields:

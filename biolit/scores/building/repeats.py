@@ -180,7 +180,7 @@ def _has_all_pairs(subject: Array | None, classes: Array, score: Array, mirrored
     return False
 
 
-def _samples(rows: int | Array, half: bool) -> Array:
+def _samples(rows: float | Array, half: bool) -> Array:
     """Return how many samples make so many rows, if each meets itself and all the others."""
     return np.asarray(np.sqrt(2 * rows + 0.25) - 0.5 if half else np.sqrt(rows))
 
