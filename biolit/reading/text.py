@@ -114,10 +114,13 @@ class TextTable:
 
     def _pieces(self, start: int, titles: list[str]) -> Iterator[Piece]:
         characters = BLOCK_CHARACTERS * (1 + len(titles) // 500)  # Polars pays for each column
-        line, rows, block = start, 0, next(self._lines(start - 1), "")
-        while block := block + self.text.read(characters) + self.text.readline():
+        line, rows = start, 0
+        block = next(self._lines(start - 1), "") + self.text.read(characters)
+        while block:
+            block += self.text.readline()
             piece, line = self._regular(block, line, titles) or self._irregular(block, line, titles)
-            rows, block = rows + piece.frame.height, ""
+            rows += piece.frame.height
+            block = self.text.read(characters)
             if piece.frame.height:
                 yield replace(piece, share=self.share())
         if skipped := line - start - rows:
