@@ -1,6 +1,6 @@
 """Turn a column's cells into numbers, classes, times or names, or say which line is bad."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import cast
@@ -160,7 +160,7 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def among(cells: pl.Series, codes: Sequence[object]) -> pl.Series:
+def among(cells: pl.Series, codes: Iterable[object]) -> pl.Series:
     """Say which cells hold one of some codes, however they are spelt."""
     wanted = {*map(code_text, codes)}
     return translated(cells, lambda cell: code_text(cell) in wanted, pl.Boolean())

@@ -28,7 +28,7 @@ from biolit.scores.selection import chunks, sketch
 KINDS = ("binary", "identical", "extreme", "unused", "spelling", "rounded", "self", "filler")
 CHANCE = 1e-3  # a pattern that chance gives more often than this is no evidence
 FEW = 12  # a column with more distinct values than this is no label and no flag
-FINE = ["", "0", "ok", "success", "successful", "none", "false", "no", "na", "nan", "-"]
+FINE = {"", "0", "ok", "success", "successful", "none", "false", "no", "na", "nan", "-"}
 FLAG = ".*(return|ret|error|err|exit|result)code|.*status|result|outcome|rc|code|err(or)?|ft[aex]"
 FLAG += "|.*fail.*|(is)?(valid|success|acquired|ok)"
 SCORE = "cos(ine)?|euclidean|hamming|l2|conf(idence)?|prob(ability)?|logit|likelihood"
@@ -135,50 +135,62 @@ def check_unused(
     """Ask if an unused column, held as ``codes`` into ``values``, marks failures or a class."""
     if len(values) > FEW:
         return
-    rows = pl.LazyFrame({"code": codes, "class": classes, "score": score})
-    rows = rows.filter(pl.col("class") <= GENUINE, pl.col("score").is_not_nan())
-    totals = {
-        "genuine": pl.col("class").cast(int).sum(),
-        "low": pl.min("score"),
-        "high": pl.max("score"),
-    }
-    groups = rows.group_by("code").agg(n=pl.len(), **totals).collect(engine="streaming")
-    cells, name = [code_text(x) for x in values.gather(groups["code"])], plain(title)
+    groups = (
+        pl.LazyFrame({"code": codes, "class": classes, "score": score})
+        .filter(pl.col("class") <= GENUINE, pl.col("score").is_not_nan())
+        .group_by("code")
+        .agg(n=pl.len(), genuine=pl.sum("class"), low=pl.min("score"), high=pl.max("score"))
+        .collect(engine="streaming")
+    )
+    name = plain(title)
+    cells = {code_text(x) for x in values.gather(groups["code"])}
     yes_no = all(label(x) in (GENUINE, IMPOSTOR) or not x for x in cells)
     if len(cells) < 2 or (yes_no and re.fullmatch(USUAL["decision"], name)):
         return
-    # A failed comparison gets some fixed score, whatever its class.
-    flat = groups.filter(pl.col("low") == pl.col("high"), pl.col("n") > 2)
-    size, mates = int(groups["n"].sum()), int(groups["genuine"].sum())
-    fixed = any(
-        (genuine or 2 * n < size) and ((np.count_nonzero(score == low) - n) / size) ** n < CHANCE
-        for n, genuine, low in flat.select("n", "genuine", "low").rows()
-    )
-    fixed &= flat["genuine"].sum() < mates and np.unique(sketch(score, 1, 999)).size > 9
-    if fixed or (re.fullmatch(FLAG, name) and (yes_no or set() < {*cells} & {*FINE} < {*cells})):
+    flag = re.fullmatch(FLAG, name) and (yes_no or (cells & FINE and cells - FINE))
+    if flag or _fixes_the_score(groups, score):
         remedy = (
             f"If anything there but 0, false or ok is a failure to acquire, give "
             f"{column('failure', title)}; if false is one, {column('acquired', title)}"
         )
-        return remarks.ask("unused", f"The unused column {title!r} could mark failures", remedy)
-    # A forgery has its victim's ID on both sides, so it hides among the genuine rows.
-    among_genuine = (groups["genuine"] > 0).sum()
-    among_others = (groups["genuine"] < groups["n"]).sum()
-    inside = int(groups.filter(pl.col("genuine") == pl.col("n"))["n"].sum())
-    telling = not labelled and (mates / size) ** inside < CHANCE
-    lows, highs = groups["low"].to_numpy(), groups["high"].to_numpy()
-    decided = len(cells) == 2 and lows.max() >= highs.min()  # by a threshold
-    hidden = telling and yes_no and among_genuine > among_others == 1 and not decided
-    named = any(re.fullmatch(CLASS, plain(x)) for x in (name, *cells))
-    named |= (telling or (not labelled and mates == size)) and bool(
-        re.search("label|class|truth", name)
-    )
-    if hidden or (named and max(among_genuine, among_others) > 1) or ATTACK in map(label, cells):
+        remarks.ask("unused", f"The unused column {title!r} could mark failures", remedy)
+    elif ATTACK in map(label, cells) or _divides_a_class(groups, name, cells, yes_no, labelled):
         remedy = (
             f"If it is, give {column('mated', title)} and {LABELS}; if it names kinds of attack, "
             f"{column('attack_type', title)}; to take only some rows, {option('where')}"
         )
         remarks.ask("unused", f"The unused column {title!r} could be the class", remedy)
+
+
+def _fixes_the_score(groups: pl.DataFrame, score: Array) -> bool:
+    """Say whether some value always comes with one score, as a failed comparison's does."""
+    flat = groups.filter(pl.col("low") == pl.col("high"), pl.col("n") > 2)
+    if flat["genuine"].sum() == groups["genuine"].sum() or np.unique(sketch(score, 1)).size < 10:
+        return False
+    size = int(groups["n"].sum())
+    return any(
+        (genuine or 2 * n < size) and ((np.count_nonzero(score == low) - n) / size) ** n < CHANCE
+        for n, genuine, low in flat.select("n", "genuine", "low").rows()
+    )
+
+
+def _divides_a_class(
+    groups: pl.DataFrame, name: str, cells: set[str], yes_no: bool, labelled: bool
+) -> bool:
+    """Say whether some of a class's rows may be another: a forgery has its victim's ID twice."""
+    n, genuine, low, high = groups.select("n", "genuine", "low", "high").to_numpy().T
+    among_genuine, among_others = np.count_nonzero(genuine), np.count_nonzero(genuine < n)
+    if max(among_genuine, among_others) < 2:
+        return False
+    if any(re.fullmatch(CLASS, plain(x)) for x in (name, *cells)):
+        return True
+    # Only the IDs give the classes, and some value goes with equal IDs more than chance allows.
+    share = genuine.sum() / n.sum()
+    telling = not labelled and share ** n[genuine == n].sum() < CHANCE
+    if re.search("label|class|truth", name):
+        return telling or (not labelled and share == 1)
+    by_threshold = len(groups) == 2 and low.max() >= high.min()
+    return telling and yes_no and among_others == 1 and not by_threshold
 
 
 def check_truth(classes: Sequence[Comparisons], title: str, remarks: Remarks) -> None:
