@@ -42,11 +42,13 @@ class BootstrapInterval(Result):
     method: str
 
     def __str__(self) -> str:
-        caution = f" From only {self.n_values} values, expect it to cover less often than stated."
-        return (
+        text = (
             f"{self.estimate:.4g}, with {100 * self.confidence_level:g}% interval "
-            f"{self.low:.4g} to {self.high:.4g} ({self.method}).{caution * (self.n_values < FEW)}"
+            f"{self.low:.4g} to {self.high:.4g} ({self.method})."
         )
+        if self.n_values < FEW:
+            text += f" From only {self.n_values} values, expect it to cover less often than stated."
+        return text
 
 
 def bca_interval(
@@ -81,7 +83,8 @@ def bca_interval(
     count = resample_count(n_resamples, n, default=min(100_000, max(2_000, 10**8 // n)))
     estimate = float(_evaluate(statistic, x[None])[0])
 
-    if exact := n <= MOST_EXACT and comb(2 * n - 1, n) <= count:
+    exact = n <= MOST_EXACT and comb(2 * n - 1, n) <= count
+    if exact:
         picks, ways = _distinct_resamples(n)
         replicates = _evaluate(statistic, x[picks])
         order = replicates.argsort()

@@ -106,9 +106,9 @@ def permutation_test(
     count = resample_count(n_resamples, n, default=min(DEFAULT_RESAMPLES, 10**10 // n))
     slack = ROUNDING * size * np.abs(pooled).max()
     low, high = sides.limits(pooled[:size].sum(), size * pooled.mean(), slack)
-    counted = n_resamples is None or (size < 20 and comb(n, size) <= count)
     name, statistic = "permutation test of means", first.mean() - second.mean()
-    if counted and (tails := exact_tails(pooled, size, low, high)):
+    try_counting = n_resamples is None or (size < 20 and comb(n, size) <= count)
+    if try_counting and (tails := exact_tails(pooled, size, low, high)):
         return sides.result(name, statistic, tails)
     sums = random_sums(pooled, size, count, np.random.default_rng(rng))
     return sides.result(name, statistic, ((sums <= low).mean(), (sums >= high).mean()), count)
@@ -129,7 +129,8 @@ def rank_sum_test(
     statistic is the sum of the ranks of ``x``; subtract n(n + 1) / 2, for its n values, to get Mann
     and Whitney's U.
     """
-    pooled = np.concatenate([first := checks.sample("x", x), checks.sample("y", y)])
+    first, second = checks.sample("x", x), checks.sample("y", y)
+    pooled = np.concatenate([first, second])
     ordered = np.sort(pooled)
     rises = ordered[1:][np.diff(ordered) > ROUNDING / 10 * np.abs(ordered[1:])]
     group = rises.searchsorted(pooled, "right")  # values that differ only by rounding share one

@@ -62,7 +62,9 @@ def vendor_block(table: pd.DataFrame) -> pd.DataFrame:
         )
     block = table.loc[names, names]
     rates = pd.to_numeric(block.to_numpy().ravel(), errors="coerce").reshape(block.shape)
-    for row, column in np.argwhere(~((rates >= 0) & (rates <= 1)))[:1]:
+    valid = (rates >= 0) & (rates <= 1)
+    if not valid.all():
+        row, column = np.argwhere(~valid)[0]
         raise InputError(
             f"table has {block.iat[row, column]} for generator {names[row]} and matcher "
             f"{names[column]}: give a fraction from 0 to 1, or remove one of these vendors"
