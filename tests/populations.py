@@ -57,13 +57,27 @@ def retries(rate, tries=3, share=0):
     return populations.Genuine(rate, tries, draw)
 
 
+def resampled(errors, attempts, *, each=None):
+    """Real subjects, drawn with replacement: whole, or with ``each`` of their attempts."""
+    x, m = errors.astype(int), attempts
+    if each is not None:
+        own = x / m
+        return populations.mixture(own.mean(), each, lambda shape, rng: rng.choice(own, shape))
+
+    def draw(shape, rng):
+        who = rng.integers(x.size, size=shape)
+        return x[who], m[who]
+
+    return populations.Genuine(x.sum() / m.sum(), int(m.max()), draw)
+
+
 def voxceleb(rate):
     speaker, score = _voxceleb()
     attempts = np.bincount(speaker)
     errors = np.bincount(speaker, score < np.quantile(score, rate))
     return {
-        "VoxCeleb, all attempts": populations.resampled(errors, attempts),
-        "VoxCeleb, m 10": populations.resampled(errors, attempts, each=10),
+        "VoxCeleb, all attempts": resampled(errors, attempts),
+        "VoxCeleb, m 10": resampled(errors, attempts, each=10),
     }
 
 
@@ -182,7 +196,7 @@ def later_genuine(rate):
 
     def made(attempts, weight):
         chance = np.minimum(weight * rate * attempts.sum() / (weight @ attempts), 1)
-        return populations.resampled(rng.binomial(attempts, chance), attempts)
+        return resampled(rng.binomial(attempts, chance), attempts)
 
     hard, ten = rng.random(n) < 0.03, np.full(n, 10)
     skewed = np.minimum(rng.lognormal(1.5, 0.8, n), 39).astype(int) + 1

@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from biolit import ErrorCounts, InputError, Scores, rate_interval
 from biolit.kinds import MATED
-from biolit.scores import reduction
+from biolit.scores import counting, pairs
 from biolit.scores.comparisons import Comparisons
 
 ERRORS = ("fmr", "fnmr", "far", "frr")
@@ -49,9 +49,9 @@ def test_counts_equal_a_plain_loop(rows, error, higher):
             scores.errors(error, 1)
         return
     counts = scores.errors(error, 1)
-    pairs = zip(counts.subjects[counts.reference], counts.subjects[counts.probe], strict=True)
+    names = zip(counts.subjects[counts.reference], counts.subjects[counts.probe], strict=True)
     values = zip(counts.errors, counts.attempts, strict=True)
-    assert list(zip(pairs, values, strict=True)) == list(expected.items())
+    assert list(zip(names, values, strict=True)) == list(expected.items())
     assert counts.rate == pytest.approx(getattr(scores.at_threshold(1), error))
     involved = [np.sum([v for k, v in expected.items() if s in k], 0) for s in counts.subjects]
     assert np.array_equal(np.transpose(counts.by_subject()), involved)
@@ -65,19 +65,18 @@ def test_row_order_chunks_and_unlisted_pairs_change_nothing(rows, error, random)
     whole = build(rows).errors(error, 1)
     random.shuffle(rows)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reduction, "CHUNK", 3)
-        patch.setattr(reduction, "MOST_LISTED", 0)
+        patch.setattr(counting, "CHUNK", 3)
+        patch.setattr(pairs, "MOST_LISTED", 0)
         compact = build(rows).errors(error, 1)
-    assert compact._pairs.errors.all()
+    assert compact._store.listed.errors.all()
     assert summary(compact) == summary(whole)
 
 
-def test_keys_too_long_for_one_integer_go_in_bands():
+def test_a_million_subjects_with_many_transactions_do_not_overflow_the_keys():
     n = 2**20
     ids = np.array([0, 0, n // 2, n - 1, n - 1], np.int32)
     rows = Comparisons(np.array([0, 2, 0, 2, 2.0]), ids, n - 1 - ids, np.array([5, 5, 1, 2**25, 3]))
-    parts = list(reduction.pairs_of(rows, n, 1, error="far", higher_is_match=True))
-    assert len(parts) == 3
+    parts = list(counting.pairs_of(rows, n, 1, error="far", higher_is_match=True))
     assert np.hstack(parts).T.tolist() == [
         [0, n - 1, 1, 1],
         [n // 2, n // 2 - 1, 0, 1],
@@ -91,7 +90,7 @@ def test_unlisted_pairs_give_the_same_interval_for_all_against_all(method, monke
         np.random.default_rng(0).normal(size=(60, 60)), higher_is_match=True
     )
     whole = rate_interval(scores.errors("fmr", 2), method=method, rng=0)
-    monkeypatch.setattr(reduction, "MOST_LISTED", 100)
+    monkeypatch.setattr(pairs, "MOST_LISTED", 100)
     compact = rate_interval(scores.errors("fmr", 2), method=method, rng=0)
     assert (compact.low, compact.high) == pytest.approx((whole.low, whole.high))
 
@@ -101,7 +100,7 @@ def test_the_fit_recovers_rho_whether_or_not_clean_pairs_are_listed(monkeypatch)
     errors, who = rng.binomial(20, rng.beta(0.2, 3.8, 5000)), np.arange(5000)  # rho 1 / (4 + 1)
     whole = ErrorCounts.from_arrays(errors, 20, reference=who).fit()
     assert (whole.delta, whole.rho) == pytest.approx((0.05, 0.2), rel=0.1)
-    monkeypatch.setattr(reduction, "MOST_LISTED", 0)
+    monkeypatch.setattr(pairs, "MOST_LISTED", 0)
     assert ErrorCounts.from_arrays(errors, 20, reference=who).fit().rho == whole.rho
 
 
@@ -151,11 +150,11 @@ def test_each_look_is_the_table_of_the_subjects_who_had_come_by_then(rows, error
         table = by_loop(rows, error)
         table = {k: v for k, v in table.items() if max(came[k[0]], came[k[1]]) <= time}
         expected += [table] * (bool(table) and table not in expected)
-    found = []
-    for look in whole.looks():
-        pairs = zip(look.subjects[look.reference], look.subjects[look.probe], strict=True)
-        found.append(dict(zip(pairs, zip(look.errors, look.attempts, strict=True), strict=True)))
-    assert found == expected
+    totals = [
+        [sum((v for k, v in table.items() if s in k), np.zeros(2)) for s in whole.subjects]
+        for table in expected
+    ]
+    assert np.array_equal([np.transpose(look) for look in whole.looks()], totals)
 
 
 def test_a_simulated_table_with_only_its_errors_listed_equals_the_whole_one():
@@ -190,7 +189,15 @@ def test_retrying_is_seen_in_the_counts(errors, attempts, retried):
 
 @pytest.mark.parametrize("column", ["errors", "attempts", "reference", "probe"])
 def test_a_column_that_lacks_the_clean_pairs_is_refused(monkeypatch, column):
-    monkeypatch.setattr(reduction, "MOST_LISTED", 0)
+    monkeypatch.setattr(pairs, "MOST_LISTED", 0)
     counts = ErrorCounts.from_arrays([1, 0], 1, reference=["a", "b"], probe=["b", "c"])
     with pytest.raises(InputError, match="use tally"):
         getattr(counts, column)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=12, max_size=12))
+def test_each_row_of_a_matrix_is_tallied_on_its_own(entries):
+    errors, attempts = np.reshape(np.transpose(entries), (2, 3, 4))
+    found = np.stack(pairs.distinct(errors, attempts), -1)
+    for k, row in enumerate(found):
+        assert {(x, m): n for x, m, n in row if n} == Counter(entries[4 * k : 4 * k + 4])

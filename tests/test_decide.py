@@ -16,7 +16,7 @@ from scipy import stats
 
 from biolit import ErrorCounts, InputError, Scores, decide, log_likelihood, rate_interval
 from biolit.plots.evidence import plot_evidence
-from biolit.scores import reduction
+from biolit.scores import pairs
 from biolit.verdicts import betting, populations, rehearsal
 from biolit.verdicts.rehearsal import simulate_decide
 from tests import populations as listed
@@ -232,6 +232,18 @@ def test_the_upper_limit_is_the_least_bound_that_passes(frame, bound, expected):
         assert (found.evidence_at(other, other / 2)[0] >= math.log(20)) == passes
 
 
+def test_the_upper_limit_is_the_first_of_several_crossings():
+    several = 0
+    for seed in range(20):
+        found = decide(listed.wolves(0.01, 0.25, 0.1).counts(70, seed), bound=0.01)
+        rates = np.geomspace(0.01, found.max_subject_rate, 300)
+        passes = np.array([found.evidence_at(r, r)[0] >= math.log(20) for r in rates])
+        if passes[-1] and not passes[0]:
+            several += np.count_nonzero(np.diff(passes)) > 1
+            assert found.upper == pytest.approx(rates[passes.argmax()], rel=0.01)
+    assert several
+
+
 def test_pass_wins_when_both_boundaries_are_crossed():
     found = decide(genuine([0, 0, 1] * 3000, 10), bound=0.05, max_attempts=10)
     assert min(found.log_evidence) > math.log(20)
@@ -271,7 +283,7 @@ def test_a_table_that_keeps_only_pairs_with_errors_gives_the_same(case, timed, m
     frame, bound, expected = CASES[case]
     frame = frame.assign(attempts=frame.attempts.max())
     whole = judged(frame, bound, timed=timed)
-    monkeypatch.setattr(reduction, "MOST_LISTED", 100)
+    monkeypatch.setattr(pairs, "MOST_LISTED", 100)
     with pytest.raises(InputError, match="too many to list"):
         ErrorCounts.from_frame(frame).errors  # noqa: B018
     short = judged(frame, bound, timed=timed)
@@ -330,8 +342,8 @@ def test_the_simulation_stops_where_a_lab_that_calls_decide_does(population, bou
 def whole_table(population, n, rng):
     if isinstance(population, populations.Genuine):
         return population.counts(n, rng)
-    i, j, x, _, met = next(population.enrol([n], rng))
-    later, earlier = met[0] if met else np.tril_indices(n, -1)
+    i, j, x, met = next(population.enrol([n], rng))
+    later, earlier = np.tril_indices(n, -1) if met is None else met
     errors = np.zeros((n, n))
     errors[i, j] = x
     rows = errors[later, earlier], population.attempts

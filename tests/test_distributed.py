@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 import biolit
 from biolit import InputError, Scores, rate_interval
 from biolit.kinds import ERRORS
-from biolit.scores import reduction
+from biolit.scores import pairs
 from biolit.scores.distributed import IDS, count_errors_dask
 from tests.test_counts import summary
 
@@ -50,7 +50,7 @@ def test_cluster_equals_memory(cluster, frame, error):
 
 
 def test_unlisted_pairs_and_verdict_equal_memory(cluster, frame, monkeypatch, tmp_path):
-    monkeypatch.setattr(reduction, "MOST_LISTED", 500)
+    monkeypatch.setattr(pairs, "MOST_LISTED", 500)
     dd.from_pandas(frame, 5).to_parquet(tmp_path)
     found = count_errors_dask(dd.read_parquet(tmp_path), "far", 1.5, higher_is_match=True)
     expected = Scores.from_frame(frame).errors("far", 1.5)

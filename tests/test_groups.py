@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from biolit import ErrorCounts, InputError, Scores, rate_interval, rates_by_group
+from biolit import ErrorCounts, InputError, Scores, rate_interval, rates_by_group, read_scores
 from biolit.inference import group_test
 from biolit.inference.groups import NOT_LISTED
 from biolit.plots.subjects import plot_concentration, plot_groups, plot_zoo
@@ -113,6 +115,17 @@ def test_one_group_crossed_attributes_and_failures_to_acquire():
     lost = Scores.from_matrix(np.where(np.arange(30) == 0, np.nan, MATRIX), IDS)
     attempts = rates_by_group(lost, SITES).table.groupby("error").attempts.sum()
     assert (attempts.fnmr, attempts.frr) == (29, 30)
+
+
+def test_a_retry_log_has_no_frr_by_group_at_a_stricter_threshold_than_its_own():
+    log = read_scores(Path(__file__).with_name("cases") / "retry-log.csv")
+    groups = dict.fromkeys(log.subjects, "all")
+    own, strict = (
+        rates_by_group(log, groups, threshold=t, max_attempts=3).table.set_index("error")
+        for t in (0.4, 0.6)
+    )
+    assert (own.errors.frr, own.attempts.frr) == (1, 40)
+    assert strict.index.tolist() == ["fnmr"]
 
 
 @pytest.mark.parametrize(

@@ -123,12 +123,12 @@ def test_iso_genuine_is_the_standard_error_of_the_subjects_rates():
 def test_iso_impostor_variance_is_unbiased_by_enumeration():
     kinds = np.array([[0, 1], [2, 2]])  # errors of a reference of one kind against a probe of one
     every = [impostor(kinds[np.ix_(who, who)], 2) for who in product((0, 1), repeat=5)]
-    assert np.mean([_iso_variance(c, "pairs") for c in every]) == pytest.approx(
+    assert np.mean([_iso_variance(c, "pair") for c in every]) == pytest.approx(
         np.var([c.rate for c in every])
     )
     counts = every[5]
     assert ends(counts, method="iso")[1] == pytest.approx(
-        min(1, counts.rate + Z * _iso_variance(counts, "pairs") ** 0.5)
+        min(1, counts.rate + Z * _iso_variance(counts, "pair") ** 0.5)
     )
 
 

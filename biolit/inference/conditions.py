@@ -1,18 +1,15 @@
 """Error rates by what varies from one comparison to the next: a condition, or a quality."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from biolit.errors import InputError
 from biolit.inference.categories import categories
-from biolit.inference.groups import MEASURES
-from biolit.inference.intervals import METHODS, rate_interval
+from biolit.inference.intervals import MEASURES, METHODS, rate_interval
 from biolit.result import Result
-from biolit.scores.comparisons import Comparisons
-from biolit.scores.counts import ErrorCounts
 from biolit.scores.scores import Scores
 from biolit.scores.subjects import shared_threshold
 
@@ -41,10 +38,10 @@ class ConditionRates(Result):
     def __str__(self) -> str:
         lines = [f"Rates by {self.by} at threshold {self.threshold_text} ({self.method})."]
         for error, rows in self.table.groupby("error", sort=False):
-            best, worst = (
-                _span(rows.loc[i], "condition") for i in (rows.rate.idxmin(), rows.rate.idxmax())
-            )
-            found = f"runs from {best} to {worst}" if len(rows) > 1 else f"is {best}"
+            found = f"is {_span(rows.iloc[0])}"
+            if len(rows) > 1:
+                best, worst = rows.loc[rows.rate.idxmin()], rows.loc[rows.rate.idxmax()]
+                found = f"runs from {_span(best)} to {_span(worst)}"
             lines.append(f"{str(error).upper()} {found}.")
         return "\n".join(lines)
 
@@ -57,10 +54,8 @@ class RejectCurve(ConditionRates):
     """
 
     def __str__(self) -> str:
-        first, tenth = (
-            self.table.iloc[0],
-            self.table.iloc[(self.table.rejected - 0.1).abs().argmin()],
-        )
+        first = self.table.iloc[0]
+        tenth = self.table.loc[(self.table.rejected - 0.1).abs().idxmin()]
         return (
             f"At threshold {self.threshold_text} the FNMR is {_span(first)}. Without the "
             f"{tenth.rejected:.0%} of genuine comparisons lowest in {self.by}, it is "
@@ -84,17 +79,18 @@ def rates_by_condition(
     the overall FMR meets ``fmr``. The other options are those of ``rate_interval``.
     """
     threshold = shared_threshold(scores, threshold, fmr)
+    interval = partial(rate_interval, confidence_level=confidence_level, independent=independent)
     classes = {"fnmr": scores.genuine, "fmr": scores.impostor}
-    codes, names = categories(np.concatenate([_column(r, by) for r in classes.values()]), by)
+    column = np.concatenate([rows.column(by) for rows in classes.values() if len(rows)])
+    codes, names = categories(column, by)
     found = []
-    for (error, rows), own in zip(
-        classes.items(), np.split(codes, [len(scores.genuine)]), strict=True
-    ):
-        side, most = ("genuine", max_attempts) if error == "fnmr" else ("impostor", None)
+    for error, own in zip(classes, np.split(codes, [len(scores.genuine)]), strict=True):
+        rows, most = replace(classes[error], columns={}), max_attempts if error == "fnmr" else None
         for code, name in enumerate(names):
-            if (some := replace(rows, columns={})[own == code]).acquired:
-                counts = replace(scores, **{side: some}).errors(error, threshold)  # type: ignore[arg-type]
-                found.append((error, name, *_measure(counts, confidence_level, independent, most)))
+            if (some := rows[own == code]).acquired:
+                counts = replace(scores, genuine=some, impostor=some).errors(error, threshold)
+                row = interval(counts, max_attempts=most).row()
+                found.append({"error": error, "condition": name, **row})
     table = pd.DataFrame(found, columns=["error", "condition", *MEASURES])
     return ConditionRates(table, by, threshold, scores.threshold_text(threshold), confidence_level)
 
@@ -117,7 +113,7 @@ def error_against_reject(
     scores.need("an error-against-reject curve", "genuine")
     threshold = shared_threshold(scores, threshold, fmr)
     rows = scores.genuine[~np.isnan(scores.genuine.score)]
-    column = pd.Series(_column(rows, quality))
+    column = pd.Series(rows.column(quality))
     values = pd.to_numeric(column, errors="coerce").to_numpy(float)
     if np.isnan(values).any():
         raise InputError(
@@ -129,24 +125,17 @@ def error_against_reject(
     above = ordered.take(ordered.searchsorted(cuts[1:], "right"), mode="clip")
     for least in np.unique(np.r_[cuts, above[np.diff(cuts) == 0]]):  # a tie is passed over whole
         counts = replace(scores, genuine=rows[values >= least]).errors("fnmr", threshold)
-        measures = _measure(counts, confidence_level, independent, max_attempts)
-        found.append((np.mean(values < least), least, *measures))
-    table = pd.DataFrame(found, columns=["rejected", "quality", *MEASURES])
-    return RejectCurve(
-        table, quality, threshold, scores.threshold_text(threshold), confidence_level
-    )
+        interval = rate_interval(
+            counts,
+            confidence_level=confidence_level,
+            independent=independent,
+            max_attempts=max_attempts,
+        )
+        found.append({"rejected": np.mean(values < least), "quality": least, **interval.row()})
+    text = scores.threshold_text(threshold)
+    return RejectCurve(pd.DataFrame(found), quality, threshold, text, confidence_level)
 
 
-def _column(rows: Comparisons, name: str) -> NDArray[np.generic]:
-    return rows.column(name) if len(rows) else np.empty(0, object)
-
-
-def _measure(
-    counts: ErrorCounts, level: float, independent: bool, most: int | None
-) -> tuple[float | None, ...]:
-    r = rate_interval(counts, confidence_level=level, independent=independent, max_attempts=most)
-    return r.n_subjects, r.errors, r.attempts, r.estimate, r.low, r.high
-
-
-def _span(row: pd.Series, label: str = "") -> str:
-    return f"{row.rate:.3g} ({f'{row[label]}: ' if label else ''}{row.low:.3g} to {row.high:.3g})"
+def _span(row: pd.Series) -> str:
+    label = f"{row.condition}: " if "condition" in row else ""
+    return f"{row.rate:.3g} ({label}{row.low:.3g} to {row.high:.3g})"

@@ -1,31 +1,34 @@
 """Error rates by group of subjects, such as a demographic one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from functools import partial
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from biolit import checks
-from biolit.checks import Floats, Ints, Seed
+from biolit.checks import Ints, Seed
 from biolit.errors import InputError
 from biolit.inference.categories import NOT_LISTED, categories
 from biolit.inference.group_test import N_RESAMPLES, stand_apart
-from biolit.inference.intervals import check_retries, genuine_limits, impostor_limits
-from biolit.result import Result
+from biolit.inference.intervals import MEASURES, check_retries, genuine_limits, impostor_limits
+from biolit.result import Table
+from biolit.scores.counting import pairs_of
 from biolit.scores.counts import Names
-from biolit.scores.reduction import pairs_of
+from biolit.scores.pairs import add_by_subject
 from biolit.scores.scores import Scores
 from biolit.scores.subjects import shared_threshold
 
 Groups: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object]
-MEASURES = ["subjects", "errors", "attempts", "rate", "low", "high"]
+Limits = Callable[[Ints, Ints], tuple[float, float, str]]
+METHOD = "each group against the others, by permuting subjects"
 
 
 @dataclass(frozen=True, eq=False)
-class GroupRates(Result):
+class GroupRates(Table):
     """Rates for each group of the attribute ``by``, at one ``threshold`` (``threshold_text``).
 
     ``table`` has a row for each ``error`` and ``group``, with ``subjects``, ``errors``,
@@ -38,7 +41,6 @@ class GroupRates(Result):
     for every error. ``not_listed`` subjects had no group, and form one of their own.
     """
 
-    table: pd.DataFrame
     across: pd.DataFrame
     pvalues: dict[str, float]
     pvalue: float
@@ -47,37 +49,6 @@ class GroupRates(Result):
     confidence_level: float
     not_listed: int
     threshold_text: str
-    method: str = "each group against the others, by permuting subjects"
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a copy of ``table``."""
-        return self.table.copy()
-
-    def __str__(self) -> str:
-        lines = [f"Rates by {self.by} at threshold {self.threshold_text} ({self.method})."]
-        for error, p in self.pvalues.items():
-            rows = self.table[self.table.error == error]
-            name = f"{'Within-group ' * (error == 'fmr')}{error.upper()}"
-            if len(rows) < 2:
-                lines.append(f"{name} is {rows.rate.iloc[0]:.3g}, with only one group to measure.")
-                continue
-            best, worst = (rows.iloc[i] for i in np.argsort(rows.rate.values, stable=True)[[0, -1]])
-            finding = "; ".join(
-                f"{side}{' than the rest' * (len(rows) > 2)} for {', '.join(names)}"
-                for side, names in rows[rows.differs != ""].groupby("differs").group
-            )
-            lines.append(
-                f"{name} runs from {best.rate:.3g} ({best.group}) to {worst.rate:.3g} "
-                f"({worst.group}). {f'It is {finding}' if finding else 'No difference is shown'} "
-                f"(p {'≤' if p <= 1 / (N_RESAMPLES + 1) else '='} {p:.2g})."
-            )
-        if len(self.across):
-            top = self.across.loc[self.across.rate.idxmax()]
-            who = f" ({top.group} against {top.other})" if top.errors else ""
-            lines.append(f"The highest FMR across two groups is {top.rate:.3g}{who}.")
-        if self.not_listed:
-            lines.append(f"Subjects with no group: {self.not_listed:,}, shown as {NOT_LISTED}.")
-        return "\n".join(lines).replace(f"({NOT_LISTED})", NOT_LISTED)
 
 
 def rates_by_group(
@@ -97,56 +68,63 @@ def rates_by_group(
     a mapping from ID to group. ``by`` names its column, or several to cross; at most 60 groups.
     More than ten different numbers, such as ages, are cut into bands; capitals make no difference.
     All groups share ``threshold``, which by default is where the overall FMR meets ``fmr``.
-    FRR is added if there are transactions or failures to acquire. ``max_attempts`` is as for
-    ``rate_interval``, and ``rng`` seeds the permutations.
+    FRR is added if there are transactions or failures to acquire, unless the log stopped at a match
+    that this threshold rejects. ``max_attempts`` is as for ``rate_interval``, and ``rng`` seeds
+    the permutations.
     """
     level = checks.probability("confidence_level", confidence_level)
     if not isinstance(scores, Scores) or scores.subjects is None:
         raise InputError("rates by group need Scores with subject IDs, as from read_scores")
     labels, by = group_labels(groups, by, scores.subjects)
     group, names = categories(labels, by, bands=False)
-    threshold, genuine = shared_threshold(scores, threshold, fmr), scores.genuine
-    errors = ["fnmr", "frr", "fmr"]
-    if genuine.transaction is None and genuine.acquired == len(genuine):
-        errors.remove("frr")
-    if genuine.acquired:
-        check_retries(counts := scores.errors("fnmr", threshold), max_attempts)
-        max_attempts = None if max_attempts is None else counts.check_limit(max_attempts)
+    threshold = shared_threshold(scores, threshold, fmr)
+    tail, generator = (1 - level) / 2, np.random.default_rng(rng)
+    rows, across = [], []
 
-    def measure(cell: Ints, pair: float) -> tuple[float, ...]:
-        x, m = cell.compress(cell[1] > 0, axis=1).astype(np.int64)
-        tail, sides = (1 - level) / 2, 2 if pair else 1
-        found = impostor_limits(x, m, pair, tail) if pair else genuine_limits(x, m, tail, most)
-        return x.size, x.sum() // sides, m.sum() // sides, x.sum() / m.sum(), *found[:2]
+    def add(error: str, cells: list[Ints], limits: Limits, noise: float | None = None) -> None:
+        found = {name: cell for name, cell in zip(names, cells, strict=True) if cell.any()}
+        pvalues, differs = stand_apart(list(found.values()), noise, 1 - level, generator)
+        for (name, cell), p, side in zip(found.items(), pvalues, differs, strict=True):
+            rows.append((error, name, *_measures(error, cell, limits), p, side))
 
-    # Subjects are put in order of group, so that each group's totals lie side by side.
-    place, ends = np.argsort(np.argsort(group, kind="stable")), np.bincount(group).cumsum()
-    members = [slice(*span) for span in pairwise([0, *ends])]
-    pvalues: dict[str, float] = {}
-    rows, across, generator = [], [], np.random.default_rng(rng)
-    for error in errors:
-        most = max_attempts if error == "fnmr" else None
-        totals, pair, noise = _by_partner_group(scores, error, threshold, group, place)
-        cells = {g: totals[:, g if pair else 0, who] for g, who in enumerate(members)}
-        cells = {g: cell for g, cell in cells.items() if cell.any()}
-        p, differs = stand_apart(list(cells.values()), noise, 1 - level, generator)
-        pvalues |= {error: float(p.min())} if cells else {}
-        for i, (g, cell) in enumerate(cells.items()):
-            rows.append((error, names[g], *measure(cell, pair), p[i], differs[i]))
-        for g, h in combinations(range(len(names)) if pair else (), 2):
+    for error in _genuine_errors(scores, threshold):
+        counts, allowed = scores.errors(error, threshold), None
+        if error == "fnmr":
+            allowed = counts.check_limit(max_attempts)
+            check_retries(counts, allowed)
+        totals = np.array(counts.by_subject())
+        own = group[labels.index.get_indexer(counts.subjects)]
+        cells = [totals[:, own == g] for g in range(len(names))]
+        add(error, cells, partial(genuine_limits, tail=tail, allowed=allowed))
+    if scores.impostor.acquired:
+        totals, pair, noise = _by_partner_group(scores, threshold, group)
+        limits = partial(impostor_limits, pair=pair, tail=tail)
+        members = [np.flatnonzero(group == g) for g in range(len(names))]
+        add("fmr", [totals[:, g, who] for g, who in enumerate(members)], limits, noise)
+        for g, h in combinations(range(len(names)), 2):
             cell = np.hstack([totals[:, h, members[g]], totals[:, g, members[h]]])
-            across += [(names[g], names[h], *measure(cell, pair))] if cell.any() else []
-    tested = [p for p in pvalues.values() if not np.isnan(p)]
+            if cell.any():
+                across.append((names[g], names[h], *_measures("fmr", cell, limits)))
+
+    table = pd.DataFrame(rows, columns=["error", "group", *MEASURES, "pvalue", "differs"])
+    between = pd.DataFrame(across, columns=["group", "other", *MEASURES])
+    least = table.groupby("error", sort=False).pvalue.min()
+    text, not_listed = scores.threshold_text(threshold), int((labels == NOT_LISTED).sum())
+    lines = [f"Rates by {by} at threshold {text} ({METHOD}).", *_findings(table, between)]
+    if not_listed:
+        lines.append(f"Subjects with no group: {not_listed:,}, shown as {NOT_LISTED}.")
     return GroupRates(
-        pd.DataFrame(rows, columns=["error", "group", *MEASURES, "pvalue", "differs"]),
-        pd.DataFrame(across, columns=["group", "other", *MEASURES]),
-        pvalues,
-        min(1.0, len(tested) * min(tested)) if tested else np.nan,
-        by,
-        threshold,
-        level,
-        int((labels == NOT_LISTED).sum()),
-        scores.threshold_text(threshold),
+        table=table,
+        across=between,
+        pvalues=least.to_dict(),
+        pvalue=float(np.minimum(least.count() * least.min(), 1)),
+        by=by,
+        threshold=threshold,
+        threshold_text=text,
+        confidence_level=level,
+        not_listed=not_listed,
+        method=METHOD,
+        text="\n".join(lines).replace(f"({NOT_LISTED})", NOT_LISTED),
     )
 
 
@@ -180,31 +158,67 @@ def group_labels(
     return labels, " and ".join(map(str, columns))
 
 
-def _by_partner_group(
-    scores: Scores, error: str, threshold: float, group: Ints, place: Ints
-) -> tuple[Ints, float, float | None]:
-    """Return errors and attempts by partner's group and subject.
+def _genuine_errors(scores: Scores, threshold: float) -> Iterator[str]:
+    """Yield FNMR and FRR where they are known, but FRR only if it can differ."""
+    rows = scores.genuine
+    if rows.acquired:
+        yield "fnmr"
+    can_differ = rows.transaction is not None or rows.acquired < len(rows)
+    if can_differ and not np.isnan(scores.at_threshold(threshold).frr):
+        yield "frr"
 
-    For impostors, also the attempts of the pair behind a random attempt, and the squared residuals
-    of the pairs within groups, for each of their attempts.
+
+def _by_partner_group(scores: Scores, threshold: float, group: Ints) -> tuple[Ints, float, float]:
+    """Return the false matches and attempts by partner's group and subject.
+
+    Also return the attempts of the pair behind a random attempt, and the squared residuals of the
+    pairs within groups, for each of their attempts.
     """
-    paired, n, higher = error == "fmr", group.size, scores.higher_is_match
-    rows, width = (scores.impostor, group.max() + 1) if paired else (scores.genuine, 1)
-    totals: Ints = np.zeros((2, width * n), np.int32 if len(rows) < 2**30 else np.int64)
-    sizes, within = np.zeros(2), np.zeros((3, 3))
-    for reference, probe, x, m in pairs_of(
-        rows, n, threshold, error=error, higher_is_match=higher, ordered=False
+    rows, n, higher = scores.impostor, group.size, scores.higher_is_match
+    totals: Ints = np.zeros((2, (group.max() + 1) * n), np.int32 if len(rows) < 2**30 else np.int64)
+    squares, sums, products = 0.0, np.zeros(2), np.zeros((2, 2))
+    for first, second, x, m in pairs_of(
+        rows, n, threshold, error="fmr", higher_is_match=higher, ordered=False
     ):
-        for subject, partner in [(reference, probe), (probe, reference)][: 1 + paired]:
-            cell = place[subject] + group[partner] * (n * paired)
-            for row, column in zip(totals, (x, m), strict=True):
-                np.add.at(row, cell, column.astype(row.dtype))
-        same = group[reference] == group[probe]
-        columns: Floats = np.array([x[same], m[same], np.ones(same.sum())])
-        within += columns @ columns.T
-        sizes += m @ m.astype(float), m.sum()
-    if not paired or not sizes[1]:
-        return totals.reshape(2, width, n), 0, None
-    errors, attempts = within[2, 0], max(within[2, 1], 1)
-    residual = np.array([1, -errors / attempts, 0])
-    return totals.reshape(2, width, n), sizes[0] / sizes[1], residual @ within @ residual / attempts
+        cells = first + n * group[second], second + n * group[first]
+        add_by_subject(totals[0], x, *cells)
+        add_by_subject(totals[1], m, *cells)
+        squares += m @ m.astype(float)
+        within = np.array([x, m], float).compress(group[first] == group[second], axis=1)
+        sums += within.sum(1)
+        products += within @ within.T
+    errors, attempts = sums[0], max(sums[1], 1)
+    residual = np.array([1, -errors / attempts])
+    noise = residual @ products @ residual / attempts
+    return totals.reshape(2, -1, n), squares / rows.acquired, noise
+
+
+def _measures(error: str, cell: Ints, limits: Limits) -> tuple[float, ...]:
+    """Return the ``MEASURES`` of subjects' errors and attempts. Two impostors share each one."""
+    x, m = cell.compress(cell[1] > 0, axis=1).astype(np.int64)
+    low, high, _ = limits(x, m)
+    sharing = 2 if error == "fmr" else 1
+    return x.size, x.sum() // sharing, m.sum() // sharing, x.sum() / m.sum(), low, high
+
+
+def _findings(table: pd.DataFrame, across: pd.DataFrame) -> Iterator[str]:
+    for error, rows in table.groupby("error", sort=False):
+        name = "Within-group FMR" if error == "fmr" else str(error).upper()
+        ordered = rows.sort_values("rate", kind="stable")
+        best, worst, p = ordered.iloc[0], ordered.iloc[-1], rows.pvalue.min()
+        if len(rows) == 1:
+            yield f"{name} is {best.rate:.3g}, with only one group to measure."
+            continue
+        than = " than the rest" if len(rows) > 2 else ""
+        sides = rows[rows.differs != ""].groupby("differs").group
+        apart = "; ".join(f"{side}{than} for {', '.join(names)}" for side, names in sides)
+        finding = f"It is {apart}" if apart else "No difference is shown"
+        sign = "≤" if p <= 1 / (N_RESAMPLES + 1) else "="
+        yield (
+            f"{name} runs from {best.rate:.3g} ({best.group}) to {worst.rate:.3g} "
+            f"({worst.group}). {finding} (p {sign} {p:.2g})."
+        )
+    if len(across):
+        top = across.loc[across.rate.idxmax()]
+        who = f" ({top.group} against {top.other})" if top.errors else ""
+        yield f"The highest FMR across two groups is {top.rate:.3g}{who}."

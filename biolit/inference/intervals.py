@@ -19,6 +19,7 @@ METHODS = {
     "rule-of-3": "rule of 3",
     "binomial": "exact binomial, which takes every attempt as independent",
 }
+MEASURES = ["subjects", "errors", "attempts", "rate", "low", "high"]
 MOST_RESAMPLES = 1_000_000
 MOST_DRAWS = 2_000_000_000  # resamples × subjects; genuine subjects with equal counts count once
 MOST_WORK = 20_000_000_000  # resamples × impostor pairs, up to the 4 million that are listed
@@ -44,6 +45,11 @@ class RateInterval(Result):
     attempts: int
     n_subjects: int | None
     assumption: str = ""
+
+    def row(self) -> dict[str, float | None]:
+        """Return the figures as a row for a table of rates."""
+        figures = self.n_subjects, self.errors, self.attempts, self.estimate, self.low, self.high
+        return dict(zip(MEASURES, figures, strict=True))
 
     def __str__(self) -> str:
         span = {
@@ -94,49 +100,63 @@ def rate_interval(
         alternative = "less" if method == "rule-of-3" else "two-sided"
     checks.choice("alternative", alternative, ("two-sided", "less", "greater"))
     n_resamples = checks.whole("n_resamples", n_resamples, least=100, most=MOST_RESAMPLES)
-    allowed = None if max_attempts is None else counts.check_limit(max_attempts)
+    allowed = counts.check_limit(max_attempts)
     if max_subject_rate is not None:
         checks.probability("max_subject_rate", max_subject_rate, closed=True)
-    x, m = counts.total_errors, counts.total_attempts
+    x, m, unit = counts.total_errors, counts.total_attempts, _unit(counts, independent)
     tail = (1 - level) / (2 if alternative == "two-sided" else 1)
-    unit = "subjects" if counts.mated or counts.subjects is None else "pairs"
-    if independent and (counts.subjects is not None or counts.n_pairs == m):
-        unit = "attempts"
-    low = high = x / m
-    words, instead, assumed = METHODS[method], "", ""
-    if unit == "attempts" and method in ("iso", "bootstrap"):
-        words += ", with each attempt taken as a subject"
+    words, instead, assumption = METHODS[method], "", ""
     if method == "rule-of-3":
         if x:
             raise InputError(f"the rule of 3 is for no errors, and there are {x:,}: omit method")
-        n = m if unit == "attempts" else counts.n_meetings if unit == "pairs" else counts.n_subjects
-        high, words = -np.log(tail) / n, f"{words} on {counted(n, unit[:-1])}"
-    elif method == "iso":
-        margin = -special.ndtri(tail) * np.sqrt(max(_iso_variance(counts, unit), 0))
-        low, high = low - margin, high + margin
-    elif method == "bootstrap":
-        rates = _bootstrap_rates(counts, unit, n_resamples, rng)
-        low, high = np.quantile(rates, [tail, 1 - tail]) if rates.size else (low, high)
-    if method in ("iso", "bootstrap") and np.isclose(low, high, rtol=1e-9, atol=0):
-        method, instead = "subjects", f"in place of method {method!r}, which has no width here: "
-    if method == "binomial" or (method, unit) == ("subjects", "attempts"):
-        low, high = _lower(x, m - x + 1, tail), 1 - _lower(m - x, x + 1, tail)
-        words = instead + METHODS["binomial"]
+        n = counts.n_meetings if unit == "pair" else _kinds(counts, unit)[2].sum()
+        low, high = 0.0, -np.log(tail) / n
+        words += f" on {counted(n, unit)}"
+    elif method in ("iso", "bootstrap"):
+        if method == "iso":
+            margin = -special.ndtri(tail) * np.sqrt(max(_iso_variance(counts, unit), 0))
+            low, high = x / m - margin, x / m + margin
+        else:
+            rates = _bootstrap_rates(counts, unit, n_resamples, rng)
+            low, high = np.quantile(rates, [tail, 1 - tail]) if rates.size else (0, 0)
+        if unit == "attempt":
+            words += ", with each attempt taken as a subject"
+        if np.isclose(low, high, rtol=1e-9, atol=0):
+            instead = f"in place of method {method!r}, which has no width here: "
+            method = "subjects"
+    if method == "binomial" or (method == "subjects" and unit == "attempt"):
+        low, high = _lower(x, m - x + 1, tail), _upper(x + 1, m - x, tail)
+        words = METHODS["binomial"]
     elif method == "subjects":
-        words = instead + METHODS["subjects"]
-        if unit == "pairs":
-            totals = *counts.by_subject(), counts.pair_size
-            low, high, assumed = impostor_limits(*totals, tail, max_subject_rate)
+        words, (errors, attempts) = METHODS["subjects"], counts.by_subject()
+        if unit == "pair":
+            pair = counts.pair_size
+            low, high, assumption = impostor_limits(errors, attempts, pair, tail, max_subject_rate)
         else:
             check_retries(counts, allowed)
-            low, high, assumed = genuine_limits(*counts.by_subject(), tail, allowed)
-    low = 0.0 if alternative == "less" else min(max(float(low), 0.0), 1.0)
-    high = 1.0 if alternative == "greater" else min(max(float(high), 0.0), 1.0)
-    people = None if counts.subjects is None else counts.n_subjects
-    assumed *= alternative != "greater"
+            low, high, assumption = genuine_limits(errors, attempts, tail, allowed)
     return RateInterval(
-        x / m, low, high, level, alternative, words, counts.name, x, m, people, assumed
+        estimate=x / m,
+        low=0.0 if alternative == "less" else max(float(low), 0.0),
+        high=1.0 if alternative == "greater" else min(float(high), 1.0),
+        confidence_level=level,
+        alternative=alternative,
+        method=instead + words,
+        name=counts.name,
+        errors=x,
+        attempts=m,
+        n_subjects=None if counts.subjects is None else counts.n_subjects,
+        assumption="" if alternative == "greater" else assumption,
     )
+
+
+def _unit(counts: ErrorCounts, independent: bool) -> str:
+    """Return what the counts are of: each "attempt", each "subject", or each "pair" of them."""
+    if counts.subjects is None:
+        return "attempt" if counts.most_attempts == 1 else "subject"
+    if independent:
+        return "attempt"
+    return "subject" if counts.mated else "pair"
 
 
 def check_retries(counts: ErrorCounts, max_attempts: int | None) -> None:
@@ -162,8 +182,8 @@ def genuine_limits(
     # The attempts of the subject behind a random attempt, and of the one behind a random error.
     typical, failing = float(attempts @ (attempts / m)), float(attempts @ (errors / max(x, 1)))
     bad = max(typical, failing, errors.max(), allowed or 1)
-    low = _lower(*_WithOneMore(errors, attempts, x, m, typical).beta(0), tail)
-    high = 1 - _lower(*_WithOneMore(errors, attempts, x, m, bad).beta(bad)[::-1], tail)
+    low = _lower(*_beta(errors, attempts, x, m, more=0, size=typical), tail)
+    high = _upper(*_beta(errors, attempts, x, m, more=bad, size=bad), tail)
     return low, high, f"nobody would fail in more than {counted(round(bad), 'attempt')}"
 
 
@@ -180,34 +200,27 @@ def impostor_limits(
     x, m = int(errors.sum()) // 2, int(attempts.sum()) // 2
     size = float(np.average(attempts, weights=np.square(attempts, dtype=float)))
     excess = float((errors - x / m * attempts).max())
-    low, high = _lower(*_WithOneMore(errors, attempts, x, m, size).beta(0), tail), 1.0
-    more = np.append(errors, [excess, excess]), np.append(attempts, [0, 0])
-    sample = _WithOneMore(*more, x + 2 * excess, m, size)
+    low, high = _lower(*_beta(errors, attempts, x, m, more=0, size=size), tail), 1.0
+    errors_too, attempts_too = np.append(errors, [excess, excess]), np.append(attempts, [0, 0])
     for _ in range(20 if ceiling is None else 1):  # each step more than halves the gap
         own = high**0.5 if ceiling is None else ceiling
         bad = min(max(own * size + pair, x / m * size + excess), size)
-        high = 1 - _lower(*sample.beta(bad)[::-1], tail)
-    return low, high, f"no unseen subject's own rate is above {own:.2g}" * (own < 1)
+        high = _upper(*_beta(errors_too, attempts_too, x + 2 * excess, m, bad, size), tail)
+    return low, high, f"no unseen subject's own rate is above {own:.2g}" if own < 1 else ""
 
 
-class _WithOneMore:
-    """The pooled rate x / m and its jackknife variance, with a pseudo-subject of some ``size``."""
+def _beta(
+    errors: Ints | Floats, attempts: Ints, x: float, m: int, more: float, size: float
+) -> tuple[float, float]:
+    """Return the shapes of the beta distribution with the rate's mean and jackknife variance.
 
-    def __init__(
-        self, errors: Ints | Floats, attempts: Ints, x: float, m: int, size: float
-    ) -> None:
-        self.x, self.m, self.size = x, m, size
-        # Each rate with one subject left out is base + slope × the pseudo-subject's errors.
-        slope = 1 / (m + size - attempts)
-        base = np.append((x - errors) * slope, x / m)
-        self.spread = errors.size * np.cov(base, np.append(slope, 0), bias=True)
-
-    def beta(self, errors: float) -> tuple[float, float]:
-        """Return the shapes of the beta distribution with that mean and variance."""
-        rate = (self.x + errors) / (self.m + self.size)
-        variance = float(np.array([1, errors]) @ self.spread @ [1, errors])
-        trials = min(rate * (1 - rate) / variance + 1 if variance > 0 else np.inf, self.m + 1)
-        return trials * rate, trials * (1 - rate)
+    To the ``x`` errors in ``m`` attempts, a pseudo-subject adds ``more`` in ``size``.
+    """
+    rate = (x + more) / (m + size)
+    without_each = np.append((x + more - errors) / (m + size - attempts), x / m)
+    variance = errors.size * float(without_each.var())
+    trials = min(rate * (1 - rate) / variance + 1, m + 1) if variance > 0 else m + 1
+    return trials * rate, trials * (1 - rate)
 
 
 def _lower(a: float, b: float, tail: float) -> float:
@@ -215,17 +228,21 @@ def _lower(a: float, b: float, tail: float) -> float:
     return float(special.betaincinv(a, b, tail)) if a > 0 else 0.0
 
 
+def _upper(a: float, b: float, tail: float) -> float:
+    return 1 - _lower(b, a, tail)
+
+
 def _kinds(counts: ErrorCounts, unit: str) -> tuple[Ints, Ints, Ints]:
     """Return each distinct errors and attempts among the independent units, and their number."""
     x, m = counts.total_errors, counts.total_attempts
-    if unit == "attempts":
+    if unit == "attempt":
         return np.array([0, 1]), np.array([1, 1]), np.array([m - x, x])
     return counts.tally()
 
 
 def _iso_variance(counts: ErrorCounts, unit: str) -> float:
     """Sum the subjects' squared residuals; for impostors less each pair's, which is there twice."""
-    if unit == "pairs":
+    if unit == "pair":
         n, (errors, attempts) = counts.n_subjects, counts.by_subject()
         squares = ((errors - counts.rate * attempts) ** 2).sum() - counts.pair_squares()
         scale = n * (n - 1) / ((n - 2) * (n - 3)) if n > 3 else 0
@@ -238,7 +255,7 @@ def _iso_variance(counts: ErrorCounts, unit: str) -> float:
 
 def _bootstrap_rates(counts: ErrorCounts, unit: str, n_resamples: int, rng: Seed) -> Floats:
     """Return the pooled rate in each resample of whole subjects that has any attempts."""
-    if unit == "pairs":
+    if unit == "pair":
         most = min(MOST_DRAWS // counts.n_subjects, MOST_WORK // min(counts.n_pairs, 4_000_000))
         checks.whole("n_resamples", n_resamples, most=max(100, most))
         rates = bootstrap(counts.weighted_rate, counts.n_subjects, n_resamples, rng, whole=True)

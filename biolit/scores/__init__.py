@@ -6,6 +6,6 @@ Getting in: ``builder.build_systems`` takes any table. It finds each column's ro
 ``embeddings``.
 
 Getting out: ``rates``, ``curves``, ``costs`` and ``ranks``, on ``selection``; ``counts`` by pair of
-subjects, by ``counting`` or ``distributed``, on ``reduction``; and ``subject_bootstrap``, which
+subjects, by ``counting`` or ``distributed``, kept as ``pairs``; and ``subject_bootstrap``, which
 ``weighted`` turns into intervals.
 """

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,19 +13,17 @@ from numpy.typing import ArrayLike, NDArray
 from biolit import checks
 from biolit.checks import Floats, Ints
 from biolit.errors import InputError
-from biolit.kinds import ERRORS, MATED, PAIRED, SEARCHES, TRANSACTIONS, class_of
+from biolit.kinds import ERRORS, MATED, PAIRED, SEARCHES, TRANSACTIONS
 from biolit.result import Result, counted
-from biolit.scores import reduction
-from biolit.scores.reduction import Clean, Codes, Pairs, Reduction
-from biolit.scores.selection import chunks
+from biolit.scores import pairs
+from biolit.scores.pairs import Codes, Pairs, Store
+from biolit.sequential.likelihood import BetaBinomialFit, fit_beta_binomial
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from biolit.sequential.likelihood import BetaBinomialFit
-
 Names = NDArray[np.object_]
-NOBODY = np.empty(0, np.int32)
+LOOKS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +40,11 @@ class ErrorCounts(Result):
     them, but the four columns with an entry for each pair are refused.
     """
 
-    _pairs: Pairs = field(repr=False)
+    _store: Store = field(repr=False)
     subjects: Names | None = None
     error: str | None = None
     threshold: float | None = None
     arrival: Floats | None = None
-    _clean: Clean | None = field(default=None, repr=False)
 
     @classmethod
     def from_arrays(
@@ -71,10 +67,10 @@ class ErrorCounts(Result):
             if column is not None and np.shape(column) != x.shape:
                 raise InputError(f"{name} must have one value for each of the {x.size} pairs")
         error = None if error is None else checks.choice("error", error, ERRORS + SEARCHES)
-        when = None if time is None else as_times(time)
+        when = None if time is None else _as_times(time)
         given = [ids for ids in (reference, probe) if ids is not None]
         if not given:
-            return cls(Pairs(NOBODY, NOBODY, x, m), error=error, arrival=when)
+            return cls(pairs.store_rows(x, m), error=error, arrival=when)
         subjects, codes = encode(*given)
         first, second = codes[0], codes[-1]
         same, n = first == second, subjects.size
@@ -84,11 +80,9 @@ class ErrorCounts(Result):
                 f"position {odd.argmax()} is {'a genuine' if same[odd][0] else 'an impostor'} "
                 f"pair, in a table of {error.upper()}: give each kind of pair a table of its own"
             )
-        key, pair = np.unique(first * n + second, return_inverse=True)
-        arrival = None if when is None else reduction.first_times(when, n, first, second)
-        x, m = (np.bincount(pair, column).astype(np.int64) for column in (x, m))
-        pairs = Pairs((key // n).astype(np.int32), (key % n).astype(np.int32), x, m)
-        return gather(Reduction(n, arrival).add(pairs), subjects, arrival, error, None)
+        arrival = None if when is None else pairs.first_times(when, n, first, second)
+        whole = _added_up(Pairs(first, second, x, m), n)
+        return cls(pairs.store_pairs([whole], n, arrival), subjects, error, None, arrival)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, *, error: str | None = None) -> ErrorCounts:
@@ -103,12 +97,11 @@ class ErrorCounts(Result):
         return cls.from_arrays(x, m, reference=reference, probe=probe, time=time, error=error)
 
     @classmethod
-    def of_subjects(cls, errors: Ints, attempts: Ints, error: str = "fnmr") -> ErrorCounts:
+    def of_subjects(cls, errors: Ints, attempts: Ints) -> ErrorCounts:
         """Take simulated subjects, unchecked: each has one entry, and they arrive in that order."""
         who = np.arange(errors.size)
-        return cls(
-            Pairs(who, who, errors, attempts), who.astype(object), error, None, who.astype(float)
-        )
+        store = pairs.store_rows(errors, attempts, who)
+        return cls(store, who.astype(object), "fnmr", arrival=who.astype(float))
 
     @classmethod
     def of_meetings(
@@ -119,22 +112,24 @@ class ErrorCounts(Result):
         Subjects are numbered as they arrive. Each takes part in ``involved`` ordered pairs, of
         which ``added`` are with earlier subjects.
         """
-        pairs = Pairs(reference, probe, errors, np.full(errors.size, attempts))
+        listed = Pairs(reference, probe, errors, np.full(errors.size, attempts))
+        kinds = pairs.kinds_in(errors, listed.attempts)
+        kinds[attempts, 0] = int(added.sum()) - errors.size
+        store = Store(listed, +kinds, attempts * involved, attempts * added)
         who = np.arange(added.size)
-        clean = Clean(
-            attempts * involved - pairs.by_subject(pairs.attempts, who.size),
-            attempts * added - pairs.by_arrival(pairs.attempts, who),
-            Counter({attempts: int(added.sum()) - errors.size}),
-        )
-        return cls(pairs, who.astype(object), "fmr", None, who.astype(float), clean)
+        return cls(store, who.astype(object), "fmr", arrival=who.astype(float))
+
+    @property
+    def _all_listed(self) -> bool:
+        return self._store.listed.errors.size == self.n_pairs
 
     @property
     def _every_pair(self) -> Pairs:
-        if self._clean:
+        if not self._all_listed:
             raise InputError(
                 f"these {self.n_pairs:,} pairs are too many to list: use tally() or by_subject()"
             )
-        return self._pairs
+        return self._store.listed
 
     @property
     def errors(self) -> Ints:
@@ -169,26 +164,22 @@ class ErrorCounts(Result):
     @property
     def n_subjects(self) -> int:
         """The number of subjects; without IDs, of rows."""
-        return len(self._pairs.errors if self.subjects is None else self.subjects)
-
-    @property
-    def _clean_sizes(self) -> Counter[int]:
-        return +self._clean.sizes if self._clean else Counter()
+        return self._store.involved.size
 
     @property
     def n_pairs(self) -> int:
         """The number of ordered pairs."""
-        return self._pairs.errors.size + self._clean_sizes.total()
+        return self._store.kinds.total()
 
     @cached_property
     def total_errors(self) -> int:
         """All the errors."""
-        return int(self._pairs.errors.sum())
+        return int(self._store.listed.errors.sum())
 
     @cached_property
     def total_attempts(self) -> int:
         """All the attempts."""
-        return int(self._pairs.attempts.sum()) + sum(m * k for m, k in self._clean_sizes.items())
+        return int(self._store.added.sum())
 
     @property
     def rate(self) -> float:
@@ -198,7 +189,7 @@ class ErrorCounts(Result):
     @property
     def most_attempts(self) -> int:
         """The most attempts that one ordered pair made."""
-        return max([int(self._pairs.attempts.max(initial=1)), *self._clean_sizes])
+        return max(attempts for attempts, _ in self._store.kinds)
 
     @property
     def retried(self) -> bool:
@@ -212,8 +203,10 @@ class ErrorCounts(Result):
         x, m = self.by_subject()
         return bool(np.ptp(m) and (np.sign(m - (m - x).max()) == (x > 0)).all())
 
-    def check_limit(self, max_attempts: int) -> int:
+    def check_limit(self, max_attempts: int | None) -> int | None:
         """Return the most attempts that the protocol allows, unless someone here made more."""
+        if max_attempts is None:
+            return None
         if (most := checks.whole("max_attempts", max_attempts)) < self.most_attempts:
             unit = "transactions" if self.error in TRANSACTIONS else "attempts"
             raise InputError(
@@ -225,60 +218,53 @@ class ErrorCounts(Result):
 
     def by_subject(self) -> tuple[Ints, Ints]:
         """Return the errors and attempts that involve each subject, in either role."""
-        pairs = self._pairs
+        listed = self._store.listed
         if self.subjects is None:
-            return pairs.errors, pairs.attempts
-        x, m = (pairs.by_subject(c, self.n_subjects) for c in (pairs.errors, pairs.attempts))
-        return x, m + self._clean.by_subject if self._clean else m
+            return listed.errors, listed.attempts
+        return self._for_subjects(listed.errors), self._store.involved.copy()
+
+    def _for_subjects(self, values: Ints) -> Ints:
+        """Total a value of each listed pair by subject."""
+        if self.subjects is None:
+            return values
+        total, listed = np.zeros(self.n_subjects, np.int64), self._store.listed
+        pairs.add_by_subject(total, values, listed.reference, listed.probe)
+        return total
 
     def by_arrival(self) -> tuple[Ints, Ints]:
         """Return the errors and attempts that each subject adds, in order of arrival.
 
         A subject adds its pairs with itself and with earlier subjects. Ties go by ID.
         """
-        pairs = self._pairs
-        if self.subjects is None:
-            order = slice(None) if self.arrival is None else self.arrival.argsort(kind="stable")
-            return pairs.errors[order], pairs.attempts[order]
-        rank = reduction.ranks(self.arrival, self.n_subjects)
-        x, m = (pairs.by_arrival(c, rank) for c in (pairs.errors, pairs.attempts))
-        return x, m + self._clean.by_arrival if self._clean else m
-
-    def looks(self, most: int = 40) -> Iterator[ErrorCounts]:
-        """Yield the table as it stood at up to ``most`` times, evenly spread over the subjects.
-
-        The last is the whole table. It is the only one without times, or past 4 million pairs.
-        """
-        if self.arrival is not None and not self._clean:
-            pairs, arrival, last = self._pairs, self.arrival, -1
-            when = arrival
-            if self.subjects is not None:
-                when = np.maximum(arrival[pairs.reference], arrival[pairs.probe])
-            shares = np.arange(1, most + 1) / most
-            for time in np.quantile(arrival, shares, method="inverted_cdf"):
-                rows = np.flatnonzero(when <= time)
-                if max(last, 0) < rows.size < when.size:
-                    yield self._only(rows)
-                last = rows.size
-        yield self
-
-    def _only(self, rows: Ints) -> ErrorCounts:
+        listed = self._store.listed
+        errors = listed.errors
         if self.subjects is not None:
-            return _present(replace(self, _pairs=self._pairs.where(rows)))
-        pairs = Pairs(NOBODY, NOBODY, self.errors[rows], self.attempts[rows])
-        arrival = None if self.arrival is None else self.arrival[rows]
-        return replace(self, _pairs=pairs, arrival=arrival)
+            errors = np.bincount(listed.later(self.arrival), errors, self.n_subjects).astype(int)
+        order = slice(None) if self.arrival is None else self.arrival.argsort(kind="stable")
+        return errors[order], self._store.added[order]
+
+    def looks(self) -> Iterator[tuple[Ints, Ints]]:
+        """Yield ``by_subject`` as it stood at up to 40 times, evenly spread over the subjects.
+
+        The last is of the whole table. It is the only one without times, or past 4 million pairs.
+        """
+        if self.arrival is not None and self._all_listed:
+            listed, arrival, before = self._store.listed, self.arrival, 0
+            when = arrival if self.subjects is None else arrival[listed.later(arrival)]
+            shares = np.arange(1, LOOKS + 1) / LOOKS
+            for time in np.quantile(arrival, shares, method="inverted_cdf"):
+                made = when <= time
+                if before < made.sum() < made.size:
+                    errors, attempts = listed.errors * made, listed.attempts * made
+                    yield self._for_subjects(errors), self._for_subjects(attempts)
+                before = made.sum()
+        yield self.by_subject()
 
     def tally(self) -> tuple[Ints, Ints, Ints]:
         """Return each distinct (errors, attempts), and the number of pairs that have it."""
-        *_, errors, attempts = self._pairs
-        base = int(errors.max(initial=0)) + 1
-        found = Counter({m * base: k for m, k in self._clean_sizes.items()})
-        for part in chunks(errors.size):
-            keys, counts = np.unique_counts(attempts[part] * base + errors[part])
-            found.update(dict(zip(keys.tolist(), counts.tolist(), strict=True)))
-        keys, counts = np.array(sorted(found.items())).T
-        return keys % base, keys // base, counts
+        kinds = sorted(self._store.kinds.items())
+        attempts, errors, number = np.array([(*kind, number) for kind, number in kinds]).T
+        return errors, attempts, number
 
     @cached_property
     def _meetings(self) -> tuple[Floats, Floats, Floats]:
@@ -286,11 +272,10 @@ class ErrorCounts(Result):
 
         Where only totals are kept, as many subjects as possible are taken to have met.
         """
-        n, (first, second, errors, attempts) = self.n_subjects, self._pairs
-        key = np.minimum(first, second).astype(np.int64) * n + np.maximum(first, second)
-        pair = np.unique(key, return_inverse=True)[1]
-        x, m = (np.bincount(pair, column).astype(float) for column in (errors, attempts))
-        if not self._clean:
+        n, (first, second, errors, attempts) = self.n_subjects, self._store.listed
+        unordered = Pairs(np.minimum(first, second), np.maximum(first, second), errors, attempts)
+        x, m = np.array(_added_up(unordered, n)[2:], float)
+        if self._all_listed:
             return x, m, np.ones(x.size)
         met = min(self.n_pairs, n * (n - 1) // 2)
         _, sizes, number = self.tally()
@@ -315,35 +300,35 @@ class ErrorCounts(Result):
 
     def error_products(self, values: Floats) -> float:
         """Return the sum, over the errors, of the product of their two subjects' values."""
-        pairs = self._pairs
-        return float(pairs.errors @ (values[pairs.reference] * values[pairs.probe]))
+        listed = self._store.listed
+        return float(listed.errors @ (values[listed.reference] * values[listed.probe]))
 
     def weighted_rate(self, weights: Floats) -> Floats:
         """Return the impostor rate for each row of subjects' weights; NaN if no pair is left.
 
         A pair counts by the product of its two subjects' weights.
         """
-        x, m, share = self._matrices
-        attempts = (weights @ m * weights).sum(1)
-        if self._clean:  # share them out by the subjects' totals: exact for all against all
+        x, m = self._matrices
+        if self._all_listed:
+            attempts = (weights @ m * weights).sum(1)
+        else:  # share them out by the subjects' totals: exact for all against all
+            share = self._store.involved / (2 * self.total_attempts)
             attempts = (weights @ share) ** 2 - weights**2 @ share**2
             attempts *= self.total_attempts / (1 - share @ share)
         return np.asarray((weights @ x * weights).sum(1) / np.where(attempts, attempts, np.nan))
 
     @cached_property
-    def _matrices(self) -> tuple[Floats, Floats, Floats]:
+    def _matrices(self) -> list[Floats]:
+        """The listed errors and attempts, by reference and probe; dense where that is faster."""
         from scipy.sparse import csr_array
 
-        n, (first, second, *columns) = self.n_subjects, self._pairs
+        n, (first, second, *columns) = self.n_subjects, self._store.listed
         x, m = (csr_array((column, (first, second)), (n, n), float) for column in columns)
         x.eliminate_zeros()
-        x, m = (table.toarray() if table.nnz > n * n / 10 else table for table in (x, m))
-        return x, m, self.by_subject()[1] / (2 * self.total_attempts)
+        return [table.toarray() if table.nnz > n * n / 10 else table for table in (x, m)]
 
     def fit(self) -> BetaBinomialFit:
         """Fit the beta-binomial model to the pairs. Its ``rho`` is the intra-pair correlation."""
-        from biolit.sequential.likelihood import fit_beta_binomial
-
         errors, attempts, number = self.tally()
         return fit_beta_binomial(errors, attempts, weights=number)
 
@@ -368,31 +353,13 @@ def check_counts(counts: ErrorCounts, independent: bool, what: str) -> None:
         )
 
 
-def gather(
-    total: Reduction, subjects: Names, arrival: Floats | None, error: str, threshold: float | None
-) -> ErrorCounts:
-    """Turn a finished reduction into a table of the subjects who have attempts."""
-    if not total.n_pairs:
-        raise nothing_to_count(error)
-    clean = total.clean if total.clean.sizes else None
-    return _present(ErrorCounts(total.pairs(), subjects, error, threshold, arrival, clean))
-
-
-def _present(counts: ErrorCounts) -> ErrorCounts:
-    """Leave out the subjects who have no attempts."""
-    pairs, clean, arrival = counts._pairs, counts._clean, counts.arrival
-    present = clean.by_subject > 0 if clean else np.zeros(counts.n_subjects, bool)
-    present[pairs.reference] = present[pairs.probe] = True
-    if present.all() or counts.subjects is None:
-        return counts
-    code = np.cumsum(present, dtype=np.int32) - 1
-    pairs = pairs._replace(reference=code[pairs.reference], probe=code[pairs.probe])
-    if clean:
-        places = np.sort(reduction.ranks(arrival, present.size)[present])
-        clean = Clean(clean.by_subject[present], clean.by_arrival[places], clean.sizes)
-    arrival = None if arrival is None else arrival[present]
-    subjects = counts.subjects[present]
-    return replace(counts, _pairs=pairs, subjects=subjects, arrival=arrival, _clean=clean)
+def _added_up(entries: Pairs, n: int) -> Pairs:
+    """Add up the entries for each pair of ``n`` subjects, and sort the pairs."""
+    key = entries.reference.astype(np.int64) * n + entries.probe
+    keys, pair = np.unique(key, return_inverse=True)
+    first, second = (codes.astype(np.int32) for codes in np.divmod(keys, n))
+    x, m = (np.bincount(pair, column).astype(np.int64) for column in entries[2:])
+    return Pairs(first, second, x, m)
 
 
 def encode(*columns: ArrayLike) -> tuple[Names, list[Ints]]:
@@ -409,7 +376,7 @@ def encode(*columns: ArrayLike) -> tuple[Names, list[Ints]]:
     return subjects.astype(object), codes
 
 
-def as_times(time: ArrayLike) -> Floats:
+def _as_times(time: ArrayLike) -> Floats:
     """Return numbers as they are, and dates as seconds since 1970."""
     import pandas as pd
 
@@ -423,9 +390,3 @@ def as_times(time: ArrayLike) -> Floats:
             )
         column = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     return checks.sample("time", column)
-
-
-def nothing_to_count(error: str) -> InputError:
-    """Return the error for a rate that has no attempts."""
-    kind = class_of(error)
-    return InputError(f"{error.upper()} needs {kind} comparisons with scores, and there are none")

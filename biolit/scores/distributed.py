@@ -1,7 +1,6 @@
-"""The reduction to ``ErrorCounts`` on Dask, for comparisons that do not fit on one machine."""
+"""Count errors on Dask, for comparisons that do not fit on one machine."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import replace
 from typing import TypeVar, cast
 
@@ -13,9 +12,9 @@ from biolit.kinds import PAIRED, TRANSACTIONS, class_of
 from biolit.scores.building.doubts import Remarks, check_scores
 from biolit.scores.building.memory import build_frame
 from biolit.scores.comparisons import Array, Comparisons
-from biolit.scores.counting import check_request
-from biolit.scores.counts import ErrorCounts, gather
-from biolit.scores.reduction import Reduction, first_times, pairs_of
+from biolit.scores.counting import check_request, pairs_of, subjects_of, table_of
+from biolit.scores.counts import ErrorCounts
+from biolit.scores.pairs import Store, first_times, merge, store_pairs
 from biolit.scores.retries import check_supported
 from biolit.scores.selection import sketch
 
@@ -59,16 +58,16 @@ def count_errors_dask(
     pairs = frame.map_partitions(_with_pair, error in PAIRED).shuffle("pair", ignore_index=True)
     pairs = pairs.drop(columns="pair")
     shared = delayed((subjects.astype(str), arrival), traverse=False)
-    parts = [delayed(_reduce)(x, options, shared, error, threshold) for x in pairs.to_delayed()]
-    return gather(_merged(_merge, parts), subjects, arrival, error, threshold)
+    parts = [delayed(_count)(x, options, shared, error, threshold) for x in pairs.to_delayed()]
+    return table_of(_merged(merge, parts), subjects, error, threshold, arrival)
 
 
-def _merged(merge: Callable[..., Total], parts: list[object]) -> Total:
+def _merged(join: Callable[..., Total], parts: list[object]) -> Total:
     """Compute delayed parts, merging a few at a time."""
     from dask.delayed import delayed
 
-    level = [delayed(merge)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
-    return _merged(merge, level) if len(level) > 1 else cast(Total, level[0].compute())
+    level = [delayed(join)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+    return _merged(join, level) if len(level) > 1 else cast(Total, level[0].compute())
 
 
 class _Unasked(Remarks):
@@ -92,9 +91,8 @@ Survey = tuple[pd.Series, Array, Array]  # each subject's first time, and sample
 
 def _survey(part: pd.DataFrame, options: Options, error: str) -> Survey:
     subjects, (rows, genuine, impostor) = _built(part, options, error)
-    codes = [np.asarray(x) for x in (rows.reference, rows.probe)[: 1 + (error in PAIRED)]]
     time = np.zeros(len(rows)) if rows.time is None else rows.time
-    first = pd.Series(first_times(time, subjects.size, *codes), subjects)
+    first = pd.Series(first_times(time, subjects.size, *subjects_of(rows, error)), subjects)
     return first, sketch(genuine.score, 1, 1000), sketch(impostor.score, 1, 1000)
 
 
@@ -109,26 +107,18 @@ def _with_pair(part: pd.DataFrame, paired: bool) -> pd.DataFrame:
     return part.assign(pair=a + b if paired else a)
 
 
-def _reduce(
+def _count(
     part: pd.DataFrame,
     options: Options,
     shared: tuple[Array, Array | None],
     error: str,
     threshold: float,
-) -> Reduction:
+) -> Store:
     (subjects, arrival), higher = shared, bool(options["higher_is_match"])
-    total, (own, (rows, *_)) = Reduction(subjects.size, arrival), _built(part, options, error)
-    if len(rows):
-        if error in TRANSACTIONS:
-            check_supported(rows, 1 if higher else -1, threshold, error)
-        place = subjects.searchsorted(own).astype(np.int32)
-        rows = replace(rows, reference=place[rows.reference], probe=place[rows.probe])
-        total.add(*pairs_of(rows, subjects.size, threshold, error=error, higher_is_match=higher))
-    return total
-
-
-def _merge(first: Reduction, *others: Reduction) -> Reduction:
-    total = deepcopy(first)  # Dask may run a task twice, so its inputs must stay as they were
-    for other in others:
-        total.absorb(other)
-    return total
+    own, (rows, *_) = _built(part, options, error)
+    if error in TRANSACTIONS:
+        check_supported(rows, 1 if higher else -1, threshold, error)
+    place = subjects.searchsorted(own).astype(np.int32)
+    rows = replace(rows, reference=place[rows.reference], probe=place[rows.probe])
+    pairs = pairs_of(rows, subjects.size, threshold, error=error, higher_is_match=higher)
+    return store_pairs(pairs, subjects.size, arrival)

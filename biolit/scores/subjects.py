@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from biolit.checks import Floats
+from biolit.checks import Floats, Ints
 from biolit.errors import InputError
-from biolit.scores.reduction import Codes, run_starts
+from biolit.scores.comparisons import Comparisons
 from biolit.scores.scores import Scores
 from biolit.scores.selection import matches
 
@@ -26,53 +26,42 @@ def subject_rates(
     ``false_matches`` and ``fmr``; and ``eer``, which takes a threshold of the subject's own. The
     others share ``threshold``, by default where the overall FMR meets ``fmr``.
     """
-    genuine, impostor = scores.genuine, scores.impostor
-    if scores.subjects is None or genuine.reference is None or impostor.reference is None:
+    if scores.subjects is None or scores.impostor.reference is None:
         raise InputError("rates by subject need Scores with subject IDs, as from read_scores")
-    threshold = shared_threshold(scores, threshold, fmr)
-    n, classes = (
-        scores.subjects.size,
-        ((genuine.score, genuine.reference), (impostor.score, impostor.reference)),
-    )
-    (tried, accepted), (met, false_matches) = (
-        [
-            np.bincount(who[rows], minlength=n)
-            for rows in (~np.isnan(x), matches(x, threshold, scores.higher_is_match))
-        ]
-        for x, who in classes
-    )
+    threshold, n = shared_threshold(scores, threshold, fmr), scores.subjects.size
+
+    def count(rows: Comparisons) -> tuple[Ints, Ints]:
+        who, matched = np.asarray(rows.reference), matches(rows.score, threshold, scores.sign > 0)
+        scored = ~np.isnan(rows.score)
+        return np.bincount(who[scored], minlength=n), np.bincount(who[matched], minlength=n)
+
+    tried, accepted = count(scores.genuine)
+    met, false_matches = count(scores.impostor)
     frame = pd.DataFrame(index=pd.Index(scores.subjects, name="subject"))
     frame["genuine"], frame["false_non_matches"] = tried, tried - accepted
     frame["fnmr"] = frame.false_non_matches / frame.genuine
     frame["impostor"], frame["false_matches"] = met, false_matches
     frame["fmr"] = frame.false_matches / frame.impostor
-    frame["eer"] = _equal_errors([(scores.sign * x, who) for x, who in classes], tried, met)
+    frame["eer"] = _equal_errors(scores, tried, met)
     return frame[tried + met > 0]
 
 
-def _equal_errors(classes: list[tuple[Floats, Codes]], tried: Codes, met: Codes) -> Floats:
+def _equal_errors(scores: Scores, tried: Ints, met: Ints) -> Floats:
     """Walk down every subject's scores at once, to where its FMR overtakes its FNMR."""
-    eer, worst = np.full(tried.size, np.nan), np.full(tried.size, np.inf)
-    np.fmin.at(worst, classes[0][1], classes[0][0])
+    worst, parts = np.full(tried.size, np.inf), []
+    np.fmin.at(worst, np.asarray(scores.genuine.reference), scores.sign * scores.genuine.score)
     worst[met == 0] = np.inf
-    kept = [x >= worst[who] for x, who in classes]  # the curves cross by the worst genuine score
-    score = np.concatenate([x[rows] for (x, _), rows in zip(classes, kept, strict=True)])
-    who = np.concatenate([who[rows] for (_, who), rows in zip(classes, kept, strict=True)])
-    if not score.size:
-        return eer
-    order = np.lexsort((-score, who))
-    score, who, mated = score[order], who[order], order < kept[0].sum()
-    last = np.flatnonzero(np.r_[(who[1:] != who[:-1]) | (score[1:] != score[:-1]), True])
-    start, who = who.searchsorted(who[last]), who[last]
-    passed = np.r_[0, mated.cumsum()]
-    accepted = passed[last + 1] - passed[start]
-    fmr = (last + 1 - start - accepted) / met[who]
-    gap = fmr - (tried[who] - accepted) / tried[who]
-    after = np.flatnonzero(gap >= 0)
-    after = after[run_starts(who[after])]
-    first = (after == 0) | (who[after - 1] != who[after])  # before it, nothing matches
-    fmr_before, gap_before = np.where(first, 0, fmr[after - 1]), np.where(first, -1, gap[after - 1])
-    eer[who[after]] = fmr_before + (fmr[after] - fmr_before) * gap_before / (
-        gap_before - gap[after]
-    )
-    return eer
+    for rows, mated in ((scores.genuine, True), (scores.impostor, False)):
+        who, score = np.asarray(rows.reference), scores.sign * rows.score
+        kept = score >= worst[who]  # the curves cross by the worst genuine score
+        parts.append(pd.DataFrame({"who": who[kept], "score": -score[kept], "mated": mated}))
+    steps = pd.concat(parts).groupby(["who", "score"]).mated.agg(["sum", "size"])
+    passed = steps.groupby("who").cumsum().droplevel("score")
+    fmr = (passed["size"] - passed["sum"]) / met[passed.index]
+    fnmr = (tried[passed.index] - passed["sum"]) / tried[passed.index]
+    curve = pd.DataFrame({"fmr": fmr, "gap": fmr - fnmr})
+    after = curve[curve.gap >= 0].groupby("who").first()
+    before = curve[curve.gap < 0].groupby("who").last().reindex(after.index)
+    before = before.fillna({"fmr": 0, "gap": -1})  # where nothing matches
+    eer = before.fmr + (after.fmr - before.fmr) * before.gap / (before.gap - after.gap)
+    return np.asarray(eer.reindex(range(tried.size)), float)

@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from biolit.checks import Floats, Ints
+from biolit.scores.pairs import distinct
+from biolit.verdicts.claims import Claim
 
 #: Each stake's share of the first coin, for a pass and for a fail. They affect only the speed.
 WEIGHTS = np.array([[0.7, 0.28, 0.01, 0.005, 0.003, 0.002], np.full(6, 1 / 6)])
@@ -41,15 +43,22 @@ class Record(NamedTuple):
         return np.asarray((self.number * values).sum(-1, float, keepdims=True))
 
     @property
+    def n_subjects(self) -> int:
+        """The subjects who have made an attempt, in a record of one look."""
+        return int(self.number[self.attempts > 0].sum())
+
+    @property
     def rate(self) -> Floats:
         """The pooled rate at each look."""
         return self.total(self.errors) / np.maximum(self.total(self.attempts), 1)
 
 
 def of_pairs(
-    x: Ints, m: Ints, number: Floats | Ints, ceiling: float, pair: float, products: Floats | float
+    errors: Ints, attempts: Ints, claim: Claim, pair: float, products: Floats | float
 ) -> Record:
     """Return the record of impostors. The ceiling rises to cover any subject who is above it."""
+    ceiling = claim.max_subject_rate or 1
+    x, m, number = distinct(errors, attempts)
     shown = np.where(x > ceiling * m + pair, x / np.maximum(m, 1), ceiling)
     most = m.max(-1, keepdims=True, initial=1)
     return Record(x, m, number, most, shown.max(-1, keepdims=True), pair, products)

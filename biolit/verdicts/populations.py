@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -40,7 +39,7 @@ def beta_binomial(rate: float, *, rho: float = 0.0, attempts: ArrayLike = 10) ->
     if checks.probability("rho", rho, closed=True) in (0, 1) or rate in (0, 1):
         return goats(rate, share=float(rho == 1), attempts=attempts)
     a, b = rate * (1 / rho - 1), (1 - rate) * (1 / rho - 1)
-    return _mixture(rate, attempts, lambda shape, rng: rng.beta(a, b, shape))
+    return mixture(rate, attempts, lambda shape, rng: rng.beta(a, b, shape))
 
 
 def goats(rate: float, *, share: float, attempts: ArrayLike = 10) -> Genuine:
@@ -48,27 +47,13 @@ def goats(rate: float, *, share: float, attempts: ArrayLike = 10) -> Genuine:
     always = checks.probability("rate", rate, closed=True)
     always *= checks.probability("share", share, closed=True)
     rest = (rate - always) / (1 - always) if always < 1 else 1
-    return _mixture(
-        rate, attempts, lambda shape, rng: np.where(rng.random(shape) < always, 1, rest)
-    )
+    return mixture(rate, attempts, lambda shape, rng: np.where(rng.random(shape) < always, 1, rest))
 
 
-def resampled(errors: ArrayLike, attempts: ArrayLike, *, each: int | None = None) -> Genuine:
-    """Return real subjects, drawn with replacement: whole, or with ``each`` of their attempts."""
-    x, m = checks.pair_counts(errors, attempts)
-    if each is not None:
-        return _mixture(float(np.mean(x / m)), each, lambda shape, rng: rng.choice(x / m, shape))
-
-    def draw(shape: Shape, rng: Generator) -> tuple[Ints, Ints]:
-        who = rng.integers(x.size, size=shape)
-        return x[who], m[who]
-
-    return Genuine(float(x.sum() / m.sum()), int(m.max()), draw)
-
-
-def _mixture(
+def mixture(
     rate: float, attempts: ArrayLike, chance: Callable[[Shape, Generator], Floats | Ints]
 ) -> Genuine:
+    """Return subjects who each err with their own ``chance``, whose mean is the ``rate``."""
     options = [checks.whole("attempts", m) for m in np.ravel(attempts)]
 
     def draw(shape: Shape, rng: Generator) -> tuple[Ints, Ints]:
@@ -76,20 +61,6 @@ def _mixture(
         return rng.binomial(m, chance(shape, rng)), m
 
     return Genuine(rate, max(options), draw)
-
-
-class Enrolment(NamedTuple):
-    """The ordered pairs with errors, and the number of ordered pairs that each subject added.
-
-    Subjects are numbered in order of arrival. ``met`` holds the later and the earlier subject of
-    every meeting, in blocks; it is empty when all meet all.
-    """
-
-    reference: Ints
-    probe: Ints
-    errors: Ints
-    added: Ints
-    met: list[Ints]
 
 
 @dataclass(frozen=True)
@@ -109,24 +80,32 @@ class Impostors:
     meet: Callable[..., tuple[Ints, Ints, Ints]]
     meetings: Callable[[int, int, Generator], Ints] | None = None
 
-    def enrol(self, sizes: Iterable[int], rng: Generator) -> Iterator[Enrolment]:
-        """Yield one and the same test as it grows through the given numbers of subjects."""
+    def enrol(
+        self, sizes: Iterable[int], rng: Generator
+    ) -> Iterator[tuple[Ints, Ints, Ints, Ints | None]]:
+        """Yield one and the same test as it grows through the given numbers of subjects.
+
+        Each time, that is the reference, probe and errors of the ordered pairs with errors; and all
+        the meetings, or None if all meet all. Subjects are numbered in order of arrival.
+        """
         traits, found, met = self.traits(0, rng), [], []
         for n in sizes:
-            start, traits = traits.size, np.append(traits, self.traits(n - traits.size, rng))
+            start = traits.size
+            traits = np.append(traits, self.traits(n - start, rng))
             if self.meetings:
                 met.append(self.meetings(start, n, rng))
             found.append(self.meet(traits, met[-1] if met else None, start, rng))
-            added = np.bincount(np.hstack(met)[0], minlength=n) if met else np.arange(n)
-            added *= self.directions
-            yield Enrolment(*np.hstack(found), added, met)  # type: ignore[call-arg]
+            reference, probe, errors = np.hstack(found)
+            yield reference, probe, errors, np.hstack(met) if met else None
 
     def counts(self, n: int, rng: Seed = None) -> ErrorCounts:
         """Draw ``n`` subjects, who arrive in the order drawn. Only pairs with errors are listed."""
-        sizes = [checks.whole("n", n, least=2)]
-        i, j, x, added, met = next(self.enrol(sizes, np.random.default_rng(rng)))
-        involved = np.bincount(met[0].ravel(), minlength=n) if met else np.full(n, n - 1)
-        return ErrorCounts.of_meetings(i, j, x, self.attempts, self.directions * involved, added)
+        n = checks.whole("n", n, least=2)
+        i, j, x, met = next(self.enrol([n], np.random.default_rng(rng)))
+        involved = np.full(n, n - 1) if met is None else np.bincount(met.ravel(), minlength=n)
+        added = np.arange(n) if met is None else np.bincount(met[0], minlength=n)
+        ways = self.directions
+        return ErrorCounts.of_meetings(i, j, x, self.attempts, ways * involved, ways * added)
 
 
 def normal_scores(

@@ -1,6 +1,5 @@
 """Simulate ``decide`` on a known population, with a lab that asks again and again."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, sqrt
 
@@ -12,8 +11,8 @@ from biolit import checks
 from biolit.checks import Floats, Ints, Seed
 from biolit.errors import InputError
 from biolit.result import Result, counted
+from biolit.scores.pairs import add_by_subject
 from biolit.sequential.likelihood import kinds_of
-from biolit.sequential.runs import share_of
 from biolit.sequential.wald import DECISIONS
 from biolit.verdicts import betting
 from biolit.verdicts.claims import Claim
@@ -21,8 +20,6 @@ from biolit.verdicts.populations import Genuine, Impostors
 
 MOST_RUNS, MOST_SUBJECTS = 100_000, 1_000_000
 STEP = 1.03  # an impostor test is looked at whenever it has grown by this factor
-# Blocks of looks: the subjects at each, and the log evidence by look and by run still going.
-Blocks = Iterator[tuple[Ints, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +32,8 @@ class Rehearsal(Result):
 
     def share(self, decision: str) -> tuple[float, float]:
         """Return the share of tests with this decision, and its Monte Carlo error."""
-        return share_of(self.decision, decision)
+        share = float(np.mean(self.decision == checks.choice("decision", decision, DECISIONS)))
+        return share, sqrt(share * (1 - share) / self.decision.size)
 
     def size_to_pass(self, share: float) -> int | None:
         """Return the size by which that share of all the tests had passed, if so many did."""
@@ -76,85 +74,75 @@ def simulate_decide(
     claim = Claim(error, bound, acceptable, None, alpha, beta, max_subject_rate)
     n_runs = checks.whole("n_runs", n_runs, most=MOST_RUNS)
     limit = checks.whole("max_subjects", max_subjects, least=2, most=MOST_SUBJECTS)
-    side, stop = np.zeros(n_runs, int), np.full(n_runs, limit)
     bets, draw = betting.stakes(claim.bound, claim.acceptable), np.random.default_rng(rng)
-    for runs in np.split(np.arange(n_runs), 1 if error == "fnmr" else n_runs):
-        going = np.ones(runs.size, bool)
-        if isinstance(population, Genuine):
-            blocks = _genuine(population, claim, bets, limit, draw, going)
-        else:
-            blocks = _impostor(population, claim, bets, limit, draw)
-        for looks, evidence in blocks:
-            found, live = betting.sides(evidence, claim.alpha, claim.beta), runs[going]
-            first, ended = (found != 0).argmax(0), found.any(0)
-            side[live] = found[first, np.arange(live.size)]
-            stop[live[ended]], going[going] = looks[first[ended]], ~ended
-            if not going.any():
-                break
+    if isinstance(population, Genuine):
+        side, stop = _genuine(population, claim, bets, limit, draw, n_runs)
+    else:
+        runs = [_impostor(population, claim, bets, limit, draw) for _ in range(n_runs)]
+        side, stop = np.transpose(runs)
     return Rehearsal(DECISIONS[side], stop)
 
 
 def _genuine(
-    people: Genuine,
-    claim: Claim,
-    bets: Floats,
-    limit: int,
-    rng: Generator,
-    going: NDArray[np.bool_],
-) -> Blocks:
-    """A subject's gain does not depend on the others, so each adds a term to the log wealth."""
-    wealth, n = np.zeros((going.size, *bets.shape)), 0
-    while n < limit:
-        size = min(limit - n, n // 4 + 32, 50_000 // int(going.sum()) + 1)
-        x, m = people.draw((size, int(going.sum())), rng)
+    people: Genuine, claim: Claim, bets: Floats, limit: int, rng: Generator, n_runs: int
+) -> tuple[Ints, Ints]:
+    """Return the side on which each run ends, and its size.
+
+    A subject's gain does not depend on the others, so each adds a term to the log wealth.
+    """
+    side, stop = np.zeros(n_runs, int), np.full(n_runs, limit)
+    going, wealth, n = np.arange(n_runs), np.zeros((n_runs, *bets.shape)), 0
+    while going.size and n < limit:
+        size = min(limit - n, n // 4 + 32, 50_000 // going.size + 1)
+        x, m = people.draw((size, going.size), rng)
         errors, attempts, kind = kinds_of(x.ravel(), m.ravel())
         record = betting.Record(errors, attempts, np.ones(errors.size), people.max_attempts)
         terms = betting.log_growth(record, bets, claim.bound, claim.acceptable)
-        path = wealth[going] + terms[kind.reshape(x.shape)].cumsum(0)
-        wealth[going], n = path[-1], n + size
+        path = wealth + terms[kind.reshape(x.shape)].cumsum(0)
         # Only the boundaries matter here, so wealth far past them is clipped, and added directly.
         mean = np.einsum("...k,...k", np.exp(path.clip(-50, 700)), betting.WEIGHTS)
-        yield np.arange(n - size, n) + 1, np.log(mean)
+        found = betting.sides(np.log(mean), claim.alpha, claim.beta)
+        ended = found.any(0)
+        first = (found != 0).argmax(0)[ended]
+        side[going[ended]], stop[going[ended]] = found[first, ended], n + first + 1
+        going, wealth, n = going[~ended], path[-1, ~ended], n + size
+    return side, stop
 
 
-def _impostor(people: Impostors, claim: Claim, bets: Floats, limit: int, rng: Generator) -> Blocks:
-    """Each newcomer changes everybody's gain, so each look tallies the subjects afresh."""
+def _impostor(
+    people: Impostors, claim: Claim, bets: Floats, limit: int, rng: Generator
+) -> tuple[int, int]:
+    """Return the side on which one run ends, and its size.
+
+    Each newcomer changes everybody's gain, so each look tallies the subjects afresh.
+    """
     every = np.ceil(2 * STEP ** np.arange(np.log(limit) / np.log(STEP))).astype(int)
     every, pair = np.unique(every.clip(max=limit)), people.attempts * people.directions
     start = int(every.searchsorted(min(12 / sqrt(claim.bound), 400)))
     blocks = [block for block in np.split(every, range(start, every.size, 20)) if block.size]
-    for looks, test in zip(blocks, people.enrol((b[-1] for b in blocks), rng), strict=True):
-        i, j, errors, _, met = test
-        x = _so_far(looks, i, j, errors)
-        m = (looks[:, None] - 1) * (np.arange(looks[-1]) < looks[:, None])
-        m = pair * (_so_far(looks, *np.hstack(met)) if met else m)
+    tests = people.enrol((block[-1] for block in blocks), rng)
+    for looks, (i, j, errors, met) in zip(blocks, tests, strict=True):
+        x = _at_each(looks, i, j, errors)
+        if met is None:
+            m = pair * (looks[:, None] - 1) * (np.arange(looks[-1]) < looks[:, None])
+        else:
+            m = _at_each(looks, met[0], met[1], np.full(met.shape[1], pair))
         residual = x - x.sum(1, keepdims=True) / np.maximum(m.sum(1, keepdims=True), 1) * m
         # A subject who has not yet come has no residual, so neither have its pairs a product.
         products = (residual.take(i, 1) * residual.take(j, 1)) @ errors[:, None]
-        record = betting.of_pairs(*_tallies(x, m), claim.max_subject_rate or 1, pair, products)
-        yield looks, betting.log_evidence(record, bets, claim.bound, claim.acceptable)[:, None]
+        record = betting.of_pairs(x, m, claim, pair, products)
+        evidence = betting.log_evidence(record, bets, claim.bound, claim.acceptable)
+        found = betting.sides(evidence, claim.alpha, claim.beta)
+        if found.any():
+            first = (found != 0).argmax()
+            return found[first], looks[first]
+    return 0, limit
 
 
-def _so_far(looks: Ints, i: Ints, j: Ints, values: Ints | None = None) -> Ints:
+def _at_each(looks: Ints, i: Ints, j: Ints, values: Ints) -> Ints:
     """Return each subject's total at each look, over pairs whose subjects have both come."""
     n = looks[-1]
-    row = looks.searchsorted(np.arange(n), "right")[np.maximum(i, j)] * n
-    added = np.bincount(row + i, values, looks.size * n) + np.bincount(
-        row + j, values, looks.size * n
-    )
-    return added.astype(np.int64).reshape(looks.size, n).cumsum(0)
-
-
-def _tallies(x: Ints, m: Ints) -> tuple[Ints, Ints, Ints]:
-    """Return each row's distinct (errors, attempts) and their numbers, padded with zeros."""
-    base = x.max() + 1
-    codes = np.sort(m * base + x)
-    place = (np.diff(codes, prepend=-1) > 0).cumsum(1) - 1
-    kinds = np.zeros((len(x), place.max() + 1), np.int64)
-    place += np.arange(len(x))[:, None] * kinds.shape[1]
-    kinds.ravel()[place] = codes
-    return (
-        kinds % base,
-        kinds // base,
-        np.bincount(place.ravel(), None, kinds.size).reshape(kinds.shape),
-    )
+    row = n * looks.searchsorted(np.arange(n), "right")[np.maximum(i, j)]
+    added = np.zeros(looks.size * n, np.int64)
+    add_by_subject(added, values, row + i, row + j)
+    return added.reshape(looks.size, n).cumsum(0)
