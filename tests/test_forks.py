@@ -9,7 +9,7 @@ import pytest
 from biolit.book import chapters, parameters
 from biolit.book.chapters import tagged
 from biolit.book.execution import Job, execute
-from biolit.book.pages import unlinked
+from biolit.book.links import relink
 from biolit.cli import main
 from tests.conftest import ONE_OF_MANY
 
@@ -36,6 +36,10 @@ for *sliders, picture in (box.children for box in boxes):
             seen.add(bytes(picture.value))
         assert len(seen) == 3, slider.description
 print(len(boxes))"""
+
+
+def unlinked(text):
+    return relink(text, lambda *_: None)
 
 
 def own_files(folder):

@@ -232,6 +232,22 @@ def test_run_replaces_only_what_it_wrote(tmp_path, capsys, no_kernel_or_sphinx):
     assert style.read_text() == "00_overview 07_minex"
 
 
+def test_a_book_from_the_release_is_taken_over_and_later_edits_are_kept(
+    tmp_path, no_kernel_or_sphinx
+):
+    def run(chapter):
+        return main(["run", chapter, "--out", str(tmp_path)])
+
+    assert run("7") == 0
+    marker = "biolit run replaces the files of the book in this folder.\n"
+    (tmp_path / ".biolit-book").write_text(marker)
+    nbformat.write(nbformat.v4.new_notebook(), tmp_path / "notebooks" / "07_minex.ipynb")
+    assert [run("0"), run("7")] == [0, 0]
+    (tmp_path / "_static" / "book.css").write_text("mine")
+    assert run("0") == 2
+    assert (tmp_path / "_static" / "book.css").read_text() == "mine"
+
+
 @pytest.mark.parametrize("suffix", [".py", ".ipynb"])
 def test_refresh_keeps_an_edit_saved_while_it_ran(tmp_path, monkeypatch, suffix):
     main(["fork", str(tmp_path), "0"])

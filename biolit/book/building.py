@@ -27,11 +27,10 @@ def run(sources: Sequence[Path], given: Sequence[tuple[str, str]], out: Path) ->
             links.attach_pictures(cell, job.folder)
 
     def ours(path: Path) -> bool:
-        # A record that names no files is from release 0.1.0, which claimed them all.
-        return path.name == RECORD or _line(path, out) in record or "replaces the files" in record
+        return path.name == RECORD or _line(path, out) in record
 
     with staged(out, replaces=ours) as scratch:
-        record = (out / RECORD).read_text("utf-8") if (out / RECORD).exists() else ""
+        record = _record(out)
         executed = execute(jobs)
         (scratch / "notebooks").mkdir()
         for name, notebook in executed.items():
@@ -39,10 +38,8 @@ def run(sources: Sequence[Path], given: Sequence[tuple[str, str]], out: Path) ->
             nbformat.write(notebook, scratch / "notebooks" / f"{name}.ipynb")
         earlier = {path.stem: chapters.load(path) for path in out.glob("notebooks/*.ipynb")}
         publish(dict(sorted((earlier | executed).items())), scratch)
-        lines = [_line(path, scratch) for path in scratch.rglob("*") if path.is_file()]
         # The old lines stay: they cover the chapters that were kept, and a move cut short.
-        lines = sorted({*lines, *record.splitlines(keepends=True)})
-        (scratch / RECORD).write_text("".join(lines), "utf-8")
+        (scratch / RECORD).write_text("".join(sorted(record | _lines(scratch))), "utf-8")
 
 
 def refresh(sources: Sequence[Path]) -> None:
@@ -71,6 +68,17 @@ def refresh(sources: Sequence[Path]) -> None:
 
 def _jobs(sources: Sequence[Path]) -> list[Job]:
     return [Job(source.stem, chapters.with_outputs(source), source.parent) for source in sources]
+
+
+def _record(book: Path) -> set[str]:
+    text = (book / RECORD).read_text("utf-8") if (book / RECORD).exists() else ""
+    if "replaces the files" in text:  # release 0.1.0 named no files, and claimed them all
+        return _lines(book)
+    return set(text.splitlines(keepends=True))
+
+
+def _lines(book: Path) -> set[str]:
+    return {_line(path, book) for path in book.rglob("[!.]*") if path.is_file()}
 
 
 def _line(path: Path, book: Path) -> str:

@@ -4,10 +4,10 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import papermill
@@ -27,19 +27,17 @@ logging.getLogger("papermill").addHandler(logging.NullHandler())
 
 @dataclass(frozen=True)
 class Job:
-    """A notebook, the folder that it runs in, values to inject, and its kernel if it has one."""
+    """A notebook, the folder that it runs in, and its kernel if it has one."""
 
     name: str
     notebook: NotebookNode
     folder: Path
-    parameters: Mapping[str, object] = field(default_factory=dict)
     kernel: KernelManager | None = None
 
 
 def execute(jobs: Sequence[Job]) -> dict[str, NotebookNode]:
     """Return the executed notebooks by name. The first failure, or Ctrl-C, ends every kernel."""
     cells = sum(cell.cell_type == "code" for job in jobs for cell in job.notebook.cells)
-    cells += sum(bool(job.parameters) for job in jobs)
     stop = threading.Event()
     kernels: list[KernelManager] = []
     with (
@@ -78,7 +76,6 @@ def _execute_one(job: Job, kernel: KernelManager, advance: Callable[..., None]) 
         executed: NotebookNode = papermill.execute_notebook(
             job.notebook,
             None,
-            dict(job.parameters),
             kernel_name="python3",
             language="python",
             progress_bar=False,

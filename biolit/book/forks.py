@@ -67,9 +67,10 @@ def _name_absent(cells: list[NotebookNode], places: dict[str, str], student: boo
     text, book = str(cells), [f"{source.stem}.ipynb" for source in chapters.find()]
     absent = [str(int(name[:2])) for name in book if name in text and name not in places]
     if absent and cells[0].cell_type == "markdown":
+        arguments = [*absent, "--student"] if student else absent
         cells[0].source += (
             "\n\n*Chapters named without a link were not copied here. To add them, run* "
-            f"`biolit fork . {' '.join(absent)}{' --student' * student}` *in this folder.*"
+            f"`biolit fork . {' '.join(arguments)}` *in this folder.*"
         )
 
 

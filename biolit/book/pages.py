@@ -65,11 +65,6 @@ class Links:
         return re.sub(r"Eq\.\s\((\d+\.\d+)\)", equation, relink(text, self.source))
 
 
-def unlinked(text: str) -> str:
-    """Return Markdown in which each link to another of the book's pages is plain text."""
-    return Links({}, []).in_markdown(text)
-
-
 def indexed(glossary: str) -> tuple[str, dict[str, str]]:
     """Make a search for a term find its row and its chapter first.
 
@@ -112,16 +107,15 @@ def write_page(name: str, executed: NotebookNode, links: Links, terms: str, fold
 def _folded(cells: Sequence[NotebookNode]) -> Iterator[NotebookNode]:
     """Fold each solution, and what lies under a heading that JupyterLab shows collapsed."""
     collapsed = 0  # the level of the heading that is in force, if any
-    for is_heading, run in groupby(cells, lambda cell: bool(_level(cell))):
+    for level, run in groupby(cells, _level):
         section = list(run)
-        for cell in section if is_heading else ():
-            if not collapsed or _level(cell) <= collapsed:
-                collapsed = _level(cell) if cell.metadata.get(FOLDED) else 0
+        if level and (not collapsed or level <= collapsed):
+            collapsed = level if section[-1].metadata.get(FOLDED) else 0
         shown = []
         for solution, part in groupby(section, lambda cell: tagged(cell, "solution")):
             anchored = [new for cell in part for new in _anchored(cell)]
             shown += _fold(anchored, "solution", "Solution") if solution else anchored
-        yield from _fold(shown, "aside", "Read on") if collapsed and not is_heading else shown
+        yield from _fold(shown, "aside", "Read on") if collapsed and not level else shown
 
 
 def _level(cell: NotebookNode) -> int:

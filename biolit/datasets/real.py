@@ -56,16 +56,12 @@ def asvspoof5(system: str) -> Scores:
     """
     column = f"{checks.choice('system', system, ('asv', 'cm'))}_score"
     labels = {1: "genuine", 2: "impostor", 0: "attack"}
-    scores = read_scores(asvspoof5_file(), score=column, labels=labels, higher_is_match=True)
+    file = _fetch("ASVspoof5", ASVSPOOF5_URL, "dev_scores_label.csv", ASVSPOOF5_SHA256)
+    scores = read_scores(file, score=column, labels=labels, higher_is_match=True)
     genuine, impostor, attack = (  # without the label "0", which is no kind of attack
         replace(rows, columns={}) for rows in (scores.genuine, scores.impostor, scores.attack)
     )
     return replace(scores, genuine=genuine, impostor=impostor, attack=attack)
-
-
-def asvspoof5_file() -> Path:
-    """Return the checked file: from ``BIOLIT_DATA_DIR`` if it is there, else downloaded once."""
-    return _fetch("ASVspoof5", ASVSPOOF5_URL, "dev_scores_label.csv", ASVSPOOF5_SHA256)
 
 
 def voxceleb(system: str) -> Scores:
