@@ -152,6 +152,7 @@ def _simulated(test: LogRatio, m: int, rhos: Floats, n_runs: int, rng: Seed) -> 
     """
     x = np.arange(m + 1)
     logs = log_pmf(x[:, None, None], m, test.rates, rhos).clip(-1e99)  # by count, rate and rho
+    # Each run also adds up these, which give its likelihood under every population.
     terms = np.dstack([test.terms(x, np.full(m + 1, m)), logs])
     populations = np.exp(logs).reshape(m + 1, -1).T
     seeds = np.random.default_rng(rng).integers(2**63, size=len(populations))

@@ -10,20 +10,14 @@ from itertools import islice
 
 import numpy as np
 
-from biolit import checks
 from biolit.checks import Floats, Ints, Seed
 from biolit.sequential.ratio import LogRatio
-from biolit.sequential.wald import DECISIONS, Boundaries, side
+from biolit.sequential.wald import Boundaries, side
 
 Stretches = Iterator[tuple[Ints, Ints]]  # each run's next wait, and the kind of pair that ends it
 NEVER = 10**15  # pairs
 BATCH = 1000  # runs
-
-
-def share_of(decisions: np.ndarray, decision: str) -> tuple[float, float]:
-    """Return the share of simulated decisions that are this one, and its standard error."""
-    share = float(np.mean(decisions == checks.choice("decision", decision, DECISIONS)))
-    return share, (share * (1 - share) / decisions.size) ** 0.5
+ROOM = 4000  # stretches in hand at once, over all the runs still going
 
 
 def random_runs(
@@ -41,8 +35,8 @@ def random_runs(
     A seed gives each run the same pairs, whatever the ``limits``.
     """
     common, others = int(chance.argmax()), chance.copy()
-    if test.convex:
-        others[common] = 1e-300
+    if test.convex:  # otherwise every wait is 0, and every pair ends a stretch
+        others[common] = 1e-300  # not 0, in case there is no other kind
     running = others.cumsum()
 
     def stretches(size: int, generator: np.random.Generator) -> Stretches:
@@ -60,11 +54,14 @@ def random_runs(
 def advance(
     test: LogRatio, limits: Boundaries, terms: Floats, common: int, stretches: Stretches, most: Ints
 ) -> tuple[Ints, Floats]:
-    """Return the pair at which each run stops, ``most`` at the latest, and its sum of ``terms``."""
+    """Return the pair at which each run stops, ``most`` at the latest, and its sum of ``terms``.
+
+    ``terms`` has a row for each kind of pair, and waits are made of the kind ``common``.
+    """
     n, sums = np.zeros(most.size, dtype=int), np.zeros((most.size, *terms.shape[1:]))
     going, step = np.arange(most.size), terms[common]
     while going.size:
-        block = list(islice(stretches, min(4 * BATCH // going.size, 60)))
+        block = list(islice(stretches, min(ROOM // going.size, 60)))
         wait, kind = np.stack(block, axis=1)[..., going]
         # The pairs so far, and their sums, at the start of each stretch and after the last.
         counts = np.vstack([n[going], wait + 1]).cumsum(axis=0)
