@@ -25,14 +25,19 @@
 #
 # ## Settings
 #
-# The first two cells matter only if your data call for them. The third has the usual settings.
+# The first three cells matter only if your data call for them. The last has the usual settings.
 
 # %% tags=["options"]
+subjects_file = ""  # if scores_file holds embeddings: the ID of each
+pairs_file = ""  # the embeddings to compare, if not all
+embedding_metric = ""  # "cosine", the default, or "euclidean"
+distance_for = []  # the systems that give distances, if the others give similarities
+metric = ""  # what to rank systems by; by default, the FNMR at the FMR
 evaluation_file = ""  # a second set, on which the threshold is judged
 folds = ""  # a column of folds, for LFW's mean accuracy
 shared_subjects = False  # whether those sets or folds may share subject IDs
-conditions = []  # columns of the score file to give rates by
-quality = ""  # a column of quality, for the error-against-reject curve
+
+# %% tags=["options"]
 costs = {}  # p_target, cost_miss and cost_false_match, for the detection cost
 llr = False  # whether the scores are log-likelihood ratios
 search = False  # whether to take each probe as a search of the references
@@ -40,15 +45,14 @@ rank = None  # the rank within which a search must find its mate
 fpir = None  # the FPIR at which to give an open set's FNIR
 detector = ""  # the system that is an attack detector
 apcer = None  # the APCER at which to give its BPCER
+attack_kind = ""  # the column that names the kinds of attack
 
 # %% tags=["options"]
-attack_kind = ""  # the column that names the kinds of attack
-embeddings = {}  # if scores_file holds embeddings: their subjects, pairs and metric
-distance_for = []  # the systems that give distances, if the others give similarities
-metric = ""  # what to rank systems by; by default, the FNMR at the FMR
 fnmr = None  # an FNMR at which to give the FMR
 group_subject = ""  # the column of IDs in groups_file, if that is not plain
 by = []  # the columns of groups_file to use; by default, each that singles no one out
+condition = []  # columns of the score file to give rates by
+quality = ""  # a column of quality, for the error-against-reject curve
 show_ids = False  # whether to name the subjects with the most errors
 alpha = None  # accepted chance of passing a matcher whose rate is at its bound; by default 0.05
 beta = None  # accepted chance of failing one at half its bound; by default 0.1
@@ -79,11 +83,12 @@ results_json = ""  # where to save the results for other programs
 import biolit
 from biolit import report
 
-inputs = report.read(
+inputs = report.Inputs(
     scores_file, reading, compare=compare_file, evaluation=evaluation_file, plan=plan_file,
-    groups=groups_file, group_subject=group_subject, embeddings=embeddings,
+    groups=groups_file, group_subject=group_subject,
+    subjects=subjects_file, pairs=pairs_file, embedding_metric=embedding_metric,
     distance_for=distance_for, detector=detector or apcer is not None,
-    keep=[*conditions, quality, folds, attack_kind],
+    keep=[*condition, quality, folds, attack_kind],
 )  # fmt: skip
 inputs
 
@@ -187,13 +192,10 @@ report.fusion(study)
 report.subjects(study, show_ids=show_ids)
 
 # %%
-report.concentration(study)
-
-# %%
 report.groups(study, by=by)
 
 # %%
-report.conditions(study, by=conditions)
+report.conditions(study, by=condition)
 
 # %%
 report.quality(study, column=quality)
@@ -207,8 +209,22 @@ report.quality(study, column=quality)
 # %% tags=["site-first"]
 report.summary(study)
 
+# %% [markdown]
+# ## How was this report made?
+#
+# With biolit, from what is listed here. Rates are pooled: all errors over all attempts. The false match
+# rate (FMR) and the false non-match rate (FNMR) count comparisons that have a score. FAR and FRR count
+# transactions, which are accepted if any attempt matches; an attempt with no score never does.
+#
+# The subject is the unit of evidence, and an impostor comparison belongs to both of its subjects.
+# Intervals are about the population that they were drawn from, under the conditions of this test.
+#
+# The recommended interval takes its variance from leaving out one subject at a time. It adds one bad
+# pseudo-subject, because a sample can miss the rare people who cause most errors. Other intervals and
+# the paired tests resample the subjects, and find each threshold again.
+
 # %%
-report.methods(study)
+report.provenance(study)
 
 # %%
 report.write_results(study, results_json)

@@ -26,12 +26,19 @@ OVERFLOWING = """() => [...document.querySelectorAll("html, main, main *")]
     .filter(e => e.clientWidth && e.scrollWidth > e.clientWidth + 1)
     .map(e => e.outerHTML.slice(0, 120))"""
 IN_VIEW = """() => {
-    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
-    while (texts.nextNode())
-        if (texts.currentNode.parentElement.getBoundingClientRect().top < innerHeight)
-            found.push(texts.currentNode.data);
-    return found.join(" ");
+    const page = [...document.querySelectorAll("main > *")];
+    const seen = page.filter(e => e.getBoundingClientRect().top < innerHeight);
+    return seen.map(e => e.innerText).join(" ");
 }"""
+# Parts of a name, between its underscores, that a table spreads over two lines.
+SPLIT = """() => [...document.querySelectorAll("td:first-child")]
+    .flatMap(cell => [...cell.childNodes])
+    .filter(part => /^\\w+$/.test(part.data ?? ""))
+    .filter(part => {
+        const range = new Range();
+        range.selectNode(part);
+        return new Set([...range.getClientRects()].filter(r => r.width).map(r => r.top)).size > 1;
+    }).map(part => part.data)"""
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +73,7 @@ def first_screen(browser, path):
         tab.emulate_media(media=media)
         tab.set_viewport_size({"width": width, "height": height})
         assert tab.evaluate(OVERFLOWING) == [], (media, width)
+        assert tab.evaluate(SPLIT) == [], (media, width)
     assert tab.locator("#first").bounding_box()["height"] <= LAPTOP[1] + 1
     assert tab.locator("#first table").count() == tab.locator("#first img").count() == 1
     assert tab.locator("nav li").all_inner_texts() == tab.locator("article h2").all_inner_texts()
@@ -90,7 +98,7 @@ def test_the_example_answers_on_its_first_screen_and_keeps_every_key(tmp_path, b
     results, page = report(tmp_path)
     assert results["simulated"]
     assert keys(json.loads((STORED / "results_version_1.json").read_bytes())) <= keys(results)
-    order = ["PASS", "<img", "Contents", "Pass after", "What was read", "Seed: 0"]
+    order = ["PASS", "<img", "Contents", "Pass after", "What was read", "seed 0"]
     assert sorted(order, key=page.index) == order
     assert faults(browser, tmp_path / "report.html") == []
     words, _ = first_screen(browser, tmp_path / "report.html")
@@ -125,6 +133,7 @@ def test_twenty_systems_from_python_with_long_labels_and_each_kind_of_verdict(tm
     assert len({border for border, _ in shapes}) == 3
     results, page = saved(tmp_path)
     assert len(re.sub(r"(?s)<style.*</style>|<.*?>", " ", page).split()) < 2500
+    assert "FaceEngine_<wbr>v12.4_<wbr>large" in page.replace("Face<wbr>", "Face")
     assert len(results["ranking"]["table"]) == 20
     assert sorted(file.name for file in tmp_path.iterdir()) == [
         "report.html",
@@ -132,7 +141,7 @@ def test_twenty_systems_from_python_with_long_labels_and_each_kind_of_verdict(tm
         "results.json",
     ]
     kept = (tmp_path / "report.ipynb").read_text("utf-8")
-    assert "scores_file = None" in kept
+    assert "given in Python, and not saved" in kept
     assert "threshold = 0.44 " in kept
 
 
@@ -173,7 +182,9 @@ def test_users_text_stays_text_and_their_work_is_kept(tmp_path, capsys):
         new_code_cell("print('mine:', len(scores.genuine))"),
         new_markdown_cell("## Conclusion\n\nWe stop at $\\alpha = 0.05$, for $5 or $6."),
         new_code_cell("silent = True"),
+        new_markdown_cell("![Our logo](logo.svg)"),
     ]
+    (out / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
     nbformat.write(notebook, out / "report.ipynb")
     assert main(["report", "--out", str(out)]) == 2
     assert "holds work of your own" in capsys.readouterr().err
@@ -182,6 +193,7 @@ def test_users_text_stays_text_and_their_work_is_kept(tmp_path, capsys):
     for text in ("mine: 1200", "99.9% interval", "Conclusion</a>", 'alt="Formula', "$5 or $6"):
         assert text in page
     assert "We stop at" in page
+    assert 'alt="Our logo"' in page
     assert "../../groups.csv" in (tmp_path / "deeper/again/report.ipynb").read_text("utf-8")
 
 

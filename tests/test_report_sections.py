@@ -1,4 +1,4 @@
-"""What the report finds. Chapter 12 runs in this process, and its figures are not drawn."""
+"""What the report finds. Chapter 12 runs in this process, and its figures are not rendered."""
 
 import hashlib
 import json
@@ -19,12 +19,14 @@ from biolit.plots.subjects import plot_groups
 
 CELLS = [c for c in chapters.load(chapters.find(["12"])[0]).cells if c.cell_type == "code"]
 FRAME = example_frame().drop(columns="score_b").rename(columns={"score_a": "score"})
+NO_IDS = Scores.from_arrays([0.9, 0.7, 0.4], [0.1, 0.3, 0.5])
+GENUINE = Scores.from_frame(FRAME[FRAME.reference_subject == FRAME.probe_subject])
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Return a function from the chapter's parameters to its results, its text and its study."""
-    monkeypatch.setattr(report.Section, "figure", lambda *_, **__: None)
+    monkeypatch.setattr(display, "figure", lambda _, caption, **__: print(caption))
 
     def chapter(source="", **parameters):
         names, path = {}, tmp_path / "results.json"
@@ -40,7 +42,7 @@ def run(tmp_path, monkeypatch, capsys):
             for key, section in study.sections.items():
                 section._ipython_display_()
                 texts[key] = capsys.readouterr().out
-        assert len(texts["summary"].split()) <= 110
+        assert len(texts["summary"].split()) <= 111  # the page adds a title, a date and a link
         results, page = json.loads(path.read_bytes()), "\n".join(texts.values())
         return SimpleNamespace(results=results, page=page, first=texts["summary"], study=study)
 
@@ -133,12 +135,19 @@ def test_each_printed_threshold_gives_the_same_counts_when_typed_in(run, sign, k
     ("parameters", "message"),
     [
         ({"source": "", "reading": {"higher_is_match": False}}, "give SCORES too"),
-        ({"source": None}, "given in Python"),
+        ({"embedding_metric": "cosine"}, "need --subjects"),
         ({"reading": {"treshold": 1}}, "no option 'treshold'"),
         ({"reading": {"missing": -1}}, "read already"),
         ({"threshold": 0.4, "alpha": 0.01}, "give a bound"),
         ({"threshold": np.inf}, "finite"),
         ({"confidence_level": 0.9999}, "at most 0.999"),
+        ({"evaluation_file": Scores.from_frame(FRAME), "threshold": 0.4}, "omit --threshold"),
+        ({"source": NO_IDS, "max_attempts": 4}, "omit --max-attempts"),
+        ({"source": NO_IDS, "max_subject_rate": 0.1}, "omit --max-subject-rate"),
+        ({"source": NO_IDS, "show_ids": True}, "omit --show-ids"),
+        ({"source": GENUINE, "fmr": 0.01}, "omit --fmr"),
+        ({"source": GENUINE, "fnmr": 0.01}, "omit --fnmr"),
+        ({"compare_file": GENUINE}, "'second' needs impostor scores"),
         ({"independent": True}, "omit --independent"),
         ({"by": ["site"]}, "give --groups"),
         ({"metric": "eer"}, "only one"),
@@ -196,7 +205,7 @@ def test_decisions_of_genuine_attempts_alone(run, tmp_path):
     made = run(path, max_attempts=1)
     upper = made.results["rates"]["fnmr"]["intervals"]["upper"]["high"]
     assert upper == pytest.approx(0.0950, abs=1e-4)
-    assert "0 of 30 genuine attempts" in made.page
+    assert re.search("genuine attempts.* 0 of 30", made.page)
     assert "With no FMR" in made.first
 
 
@@ -207,9 +216,9 @@ def test_embeddings_over_all_pairs_and_over_a_list(run, tmp_path):
     (subjects := tmp_path / "subjects.txt").write_text("".join(f"p{i}\n" for i in who))
     pairs = np.transpose(np.triu_indices(60, 1))
     np.savetxt(listed := tmp_path / "pairs.txt", pairs[:500], "%d")
-    for chosen, more in ((pairs, {}), (pairs[:500], {"pairs": listed})):
-        embeddings = {"subjects": subjects, "metric": "euclidean", **more}
-        point = run(path, embeddings=embeddings, threshold=3.5).results["at_threshold"]
+    for chosen, more in ((pairs, {}), (pairs[:500], {"pairs_file": listed})):
+        embeddings = {"subjects_file": subjects, "embedding_metric": "euclidean", **more}
+        point = run(path, **embeddings, threshold=3.5).results["at_threshold"]
         near = np.linalg.norm(vectors[chosen[:, 0]] - vectors[chosen[:, 1]], axis=1) <= 3.5
         same = who[chosen[:, 0]] == who[chosen[:, 1]]
         assert point["false_matches"] == np.sum(near & ~same)
@@ -281,6 +290,15 @@ def test_a_detector_alone(run, tmp_path):
         assert "lets through 5% of attacks" in made.first
     with pytest.raises(InputError, match="omit --apcer"):
         run(path, apcer=0.05, threshold=95)
+
+
+def test_a_claim_about_a_detector_is_never_judged_on_the_matchers_scores(run, tmp_path):
+    leads = {"genuine": 100, "impostor": 10, "attack": 0}
+    rows = [f"{kind},{i + lead},{i + lead}" for kind, lead in leads.items() for i in range(50)]
+    (path := tmp_path / "both.csv").write_text("\n".join(["label,matcher,pad", *rows]))
+    options = {"reading": {"score": ["matcher"]}, "detector": "pad", "independent": True}
+    with pytest.raises(InputError, match="use biolit decide"):
+        run(path, threshold=60, bounds={"apcer": 0.5}, **options)
 
 
 def test_pyeer_files(run, outside):

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
 import os
 import pickle
-import re
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from numbers import Real
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from biolit.book.kernel import started
 from biolit.errors import InputError
-from biolit.kinds import ERRORS
 from biolit.writing import staged
 
 if TYPE_CHECKING:
@@ -27,17 +24,8 @@ if TYPE_CHECKING:
 Values = dict[str, object]
 TITLE = "Biometric performance report"
 REMEDY = "choose another --out, or move that file"
-RENAMED = {name: f"{name}_file" for name in ("compare", "evaluation", "groups", "plan")}
-RENAMED["condition"] = "conditions"
-INNER_FILES = ("impostor", "key", "subjects", "pairs")
-LISTS = ("by", "distance_for", "conditions")
-# Options that the chapter takes as the entries of one dictionary.
-ENTRIES = {
-    **{f"{error}_bound": ("bounds", error) for error in ERRORS},
-    **{name: ("costs", name) for name in ("p_target", "cost_miss", "cost_false_match")},
-    **{name: ("embeddings", name) for name in ("subjects", "pairs")},
-    "embedding_metric": ("embeddings", "metric"),
-}
+COSTS = ("p_target", "cost_miss", "cost_false_match")
+NOT_SAVED = "(data that were given in Python, and not saved)"
 
 
 def write_report(
@@ -67,6 +55,7 @@ def write_report(
         started(template.parent if template else Path(private), "import biolit.report") as kernel,
     ):
         import nbformat
+        import numpy as np
 
         from biolit.book import chapters, parameters
         from biolit.book.execution import Job, execute
@@ -76,25 +65,23 @@ def write_report(
         notebook = chapters.with_outputs(origin) if template else chapters.load(origin)
         title = title or notebook.metadata.get("biolit", {}).get("title", TITLE)
         declared = parameters.declared(notebook)
-        given = _moved(_parameters(source, options, declared), _existing)
+        if not isinstance(source, str) or source:
+            options["scores_file"] = source
+        given = _moved(_parameters(options, declared), _absolute)
         if absent := {"results_json", *given} - set(declared):
             raise InputError(
                 f"{origin} has no parameter {min(absent)}: start from biolit fork DIR 12"
             )
-        # A template names its own files from where it lies.
-        values = _moved(declared | given, lambda file: str((origin.parent / file).absolute()))
-        _moved(values, lambda file: _outside(out, file))
+        kept = _moved(declared | given, partial(_from_out, origin.parent, out))
         for path in (out / name for name in ("report.ipynb", "report.html", "results.json")):
             if path.exists() and not _replaceable(path):  # before a long run, as well as after
                 raise InputError(f"{path} holds work of your own: {REMEDY}")
         with staged(out, replaces=_replaceable, remedy=REMEDY) as scratch:
-            sent = given | {"results_json": str(scratch / "results.json")}
-            _inject(notebook, sent, Path(private) / "values")
+            given["results_json"] = str(scratch / "results.json")
+            _inject(notebook, given, Path(private) / "values")
             notebook = execute([Job("report", notebook, origin.parent, kernel=kernel)])["report"]
-            # The notebook is kept so that it runs where it lies, and moves with the user's project.
-            kept = _moved(values, lambda file: _relative(file, out))
-            changed = {name: _literal(value) for name, value in kept.items()}
-            parameters.settle(notebook, {k: v for k, v in changed.items() if v != declared[k]})
+            with np.printoptions(legacy="1.25"):  # 0.5, not np.float64(0.5)
+                parameters.settle(notebook, {k: v for k, v in kept.items() if v != declared[k]})
             standalone(notebook, origin.parent)
             notebook.metadata["biolit"] = {"sources": _digest(notebook), "title": title}
             nbformat.write(notebook, scratch / "report.ipynb")
@@ -102,39 +89,77 @@ def write_report(
     return out / "report.html"
 
 
-def _parameters(source: Source, options: Values, declared: Values) -> Values:
+def _parameters(options: Values, declared: Values) -> Values:
     """Return options as the chapter's parameters. Those that it lacks are for the reader."""
-    given: Values = {} if isinstance(source, str) and not source else {"scores_file": source}
-    for option, value in options.items():
-        name = RENAMED.get(option, option)
+    given: Values = {}
+    for name, value in options.items():
         if value is None:
             continue
-        if name in declared or name.endswith("_file"):
-            given[name] = [value] if name in LISTS and isinstance(value, str) else value
+        if f"{name}_file" in declared:
+            given[f"{name}_file"] = value
+        elif name in declared or name == "scores_file":
+            one_of_several = isinstance(declared[name], list) and isinstance(value, str)
+            given[name] = [value] if one_of_several else value
         else:
-            whole, entry = ENTRIES.get(name, ("reading", name))
-            given[whole] = {**cast(Values, given.get(whole, {})), entry: value}
+            whole = "bounds" if name.endswith("_bound") else "costs" if name in COSTS else "reading"
+            given[whole] = {
+                **cast(Values, given.get(whole, {})),
+                name.removesuffix("_bound"): value,
+            }
     return given
+
+
+def _moved(values: Values, move: Callable[[object], object]) -> Values:
+    """Return the parameters, with ``move`` applied to each file in them, or data in its place."""
+    moved = dict(values)
+    for name, value in values.items():
+        if name == "reading" and isinstance(value, dict):
+            moved[name] = _moved(value, move)
+        elif name.endswith("_file") or name in ("impostor", "key"):
+            moved[name] = [*map(move, value)] if isinstance(value, list | tuple) else move(value)
+    return moved
+
+
+def _absolute(file: object) -> object:
+    if not isinstance(file, str | Path) or not file:
+        return file
+    if not (path := Path(file).expanduser()).exists():
+        raise InputError(f"there is no file {str(file)!r}")
+    return str(path.absolute())
+
+
+def _from_out(home: Path, out: Path, file: object) -> object:
+    """Name a file as seen from ``out``, so that the notebook runs there and moves with a project.
+
+    A template names its own files from its ``home``.
+    """
+    if not isinstance(file, str | None):
+        return NOT_SAVED
+    if not file:
+        return file
+    path, out = home / file, out.resolve()
+    folder = path.resolve()
+    if out.is_relative_to(folder) and all(x[0] not in "._" for x in out.relative_to(folder).parts):
+        raise InputError(
+            f"--out is inside {folder.name}, whose files are all read as scores: "
+            "choose a folder outside it, or one whose name starts with _"
+        )
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        return os.path.relpath(path.parent.resolve() / path.name, out)
+    return str(path.absolute())
 
 
 def _inject(notebook: NotebookNode, values: Values, path: Path) -> None:
     """Add a cell that loads the values, which papermill could not write out if they are data."""
     from nbformat.v4 import new_code_cell
 
+    from biolit.book.parameters import holds_parameters
+
     with path.open("wb") as file:
         pickle.dump(values, file, pickle.HIGHEST_PROTOCOL)
     code = f"globals().update(__import__('pandas').read_pickle({str(path)!r}))"
-    tags = [{*cell.metadata.get("tags", ())} & {"options", "parameters"} for cell in notebook.cells]
-    cell = new_code_cell(code, metadata={"tags": ["injected-parameters"]})
-    notebook.cells.insert(max(i for i, found in enumerate(tags) if found) + 1, cell)
-
-
-def _literal(value: object) -> object:
-    """Return a value that a parameters cell can hold, and None for data."""
-    with suppress(ValueError, SyntaxError):
-        if isinstance(value, str | Real | list | tuple | dict):
-            return ast.literal_eval(re.sub(r"\bnp\.(?:float|int)\d+(?=\()", "", repr(value)))
-    return None
+    last = max(i for i, cell in enumerate(notebook.cells) if holds_parameters(cell))
+    notebook.cells.insert(last + 1, new_code_cell(code, metadata={"tags": ["injected-parameters"]}))
 
 
 def _replaceable(path: Path) -> bool:
@@ -149,43 +174,3 @@ def _replaceable(path: Path) -> bool:
 
 def _digest(notebook: NotebookNode) -> str:
     return hashlib.sha256("".join(cell.source for cell in notebook.cells).encode()).hexdigest()
-
-
-def _moved(values: Values, move: Callable[[str], str]) -> Values:
-    """Return the parameters, with ``move`` applied to each path in them."""
-
-    def each(value: object) -> object:
-        if isinstance(value, list | tuple):
-            return [each(part) for part in value]
-        return move(str(value)) if isinstance(value, str | Path) and value else value
-
-    moved = dict(values)
-    for name, value in values.items():
-        if name in ("reading", "embeddings") and isinstance(value, dict):
-            moved[name] = _moved(value, move)
-        elif name.endswith("_file") or name in INNER_FILES:
-            moved[name] = each(value)
-    return moved
-
-
-def _existing(file: str) -> str:
-    if not (path := Path(file).expanduser()).exists():
-        raise InputError(f"there is no file {file!r}")
-    return str(path.absolute())
-
-
-def _relative(file: str, out: Path) -> str:
-    with suppress(ValueError):  # on Windows, no relative path leads to another drive
-        return os.path.relpath(Path(file).parent.resolve() / Path(file).name, out.resolve())
-    return file
-
-
-def _outside(out: Path, file: str) -> str:
-    """Refuse an ``out`` that the next run would read as part of its input."""
-    folder, out = Path(file).resolve(), out.resolve()
-    if out.is_relative_to(folder) and all(x[0] not in "._" for x in out.relative_to(folder).parts):
-        raise InputError(
-            f"--out is inside {folder.name}, whose files are all read as scores: "
-            "choose a folder outside it, or one whose name starts with _"
-        )
-    return file

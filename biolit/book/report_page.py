@@ -18,6 +18,7 @@ from biolit.book.links import attach_pictures, relink_cell
 
 TEMPLATE = Path(__file__).with_name("report.html.j2")
 PICTURES = ("image/png", "image/jpeg", "image/svg+xml")
+JOINS = r"(?<=[_/])|(?<=[a-z])(?=[A-Z])"
 
 
 def standalone(notebook: NotebookNode, folder: Path) -> None:
@@ -59,10 +60,16 @@ def page(notebook: NotebookNode, title: str) -> str:
 
 
 def _framed(html: str) -> str:
-    """Keep each picture with its caption, and drop the mark that only the book needs."""
+    """Keep pictures with captions and long names legible, and drop a mark that is the book's."""
     html = re.sub(r'<img [^>]*>\n<p class="caption.*?</p>', r"<figure>\g<0></figure>", html)
     html = re.sub(r"<script\b.*?</script>", "", html, flags=re.I | re.S)
+    html = re.sub(r'(?:<td>|<br>|mathjax_ignore">)[^<]+', _breakable, html)
     return html.replace(" Recomputed.</p>", "</p>")
+
+
+def _breakable(text: re.Match[str]) -> str:
+    """Let a long name break where its parts join, and not in the middle of one."""
+    return re.sub(r"[\w/.-]{24,}", lambda name: re.sub(JOINS, "<wbr>", name[0]), text[0])
 
 
 def _cell(cell: NotebookNode) -> str:
@@ -91,6 +98,7 @@ def _output(output: NotebookNode) -> str:
 def _markdown(text: str) -> str:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     parser.use(dollarmath_plugin, allow_space=False, double_inline=True, renderer=_formula)
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # or SVG is refused
     return str(parser.render(text))
 
 

@@ -1,20 +1,23 @@
 """Who causes the errors: subjects and groups."""
 
 from collections.abc import Sequence
-from textwrap import fill
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from biolit import checks
 from biolit.errors import InputError
 from biolit.inference.conditions import ConditionRates, RejectCurve
 from biolit.inference.groups import GroupRates
-from biolit.plots.theme import BLUE, GREY, ORANGE, RED, axes, literal
+from biolit.plots.theme import BLUE, GREY, ORANGE, RED, axes, literal, wrapped
 from biolit.result import counted
 from biolit.scores.counts import ErrorCounts
+
+# Each is a marker, its colour and its filling.
+MARKS = {"apart": ("D", RED, RED), "usual": ("o", BLUE, BLUE), "worse": ("o", GREY, "white")}
 
 
 def plot_zoo(
@@ -88,10 +91,10 @@ def plot_concentration(counts: Sequence[ErrorCounts], *, ax: Axes | None = None)
 def plot_groups(result: GroupRates, error: str = "fnmr", *, ax: Axes | None = None) -> Axes:
     """Plot each group's rate and interval. A group that differs from the rest is a red diamond."""
     rows = result.table[result.table.error == checks.choice("error", error, result.pvalues)]
-    name = f"{'Within-group ' * (error == 'fmr')}{error.upper()}"
-    ax, apart = _intervals(rows, name, result.confidence_level, ax), (rows.differs != "").sum()
+    name = "Within-group FMR" if error == "fmr" else error.upper()
+    ax, apart = _rates(rows, name, result.confidence_level, ax), (rows.differs != "").sum()
     finding = f"{apart} of {len(rows)} groups" if apart else "no group"
-    ax.set_title(f"{error.upper()} by {_wrapped(result.by, 40)}: {finding} shown to differ")
+    ax.set_title(f"{error.upper()} by {wrapped(result.by, 40)}: {finding} shown to differ")
     ax.set_ylabel("Group (subjects)")
     return ax
 
@@ -100,10 +103,10 @@ def plot_conditions(result: ConditionRates, error: str = "fnmr", *, ax: Axes | N
     """Plot the rate and its interval under each condition."""
     table = result.table.rename(columns={"condition": "group"}).assign(differs="")
     rows = table[table.error == checks.choice("error", error, set(table.error))]
-    ax = _intervals(rows, error.upper(), result.confidence_level, ax)
+    ax = _rates(rows, error.upper(), result.confidence_level, ax)
     span = f"{rows.rate.min():.2g} to {rows.rate.max():.2g}"
-    ax.set_title(f"{error.upper()} by {_wrapped(result.by, 40)}: from {span}")
-    ax.set_ylabel("Condition" + " (subjects)" * bool(rows.subjects.notna().any()))
+    ax.set_title(f"{error.upper()} by {wrapped(result.by, 40)}: from {span}")
+    ax.set_ylabel("Condition (subjects)" if rows.subjects.notna().any() else "Condition")
     return ax
 
 
@@ -111,7 +114,7 @@ def plot_error_against_reject(result: RejectCurve, *, ax: Axes | None = None) ->
     """Plot the FNMR as the worst samples are discarded, beside the best that could be done."""
     ax, rows = axes(ax), result.table
     first, last, share = rows.iloc[0], rows.iloc[-1], np.linspace(0, rows.rejected.max(), 200)
-    band = f"By {_wrapped(result.by, 40)}, with {result.confidence_level * 100:g}% intervals"
+    band = f"By {wrapped(result.by, 40)}, with {result.confidence_level * 100:g}% intervals"
     ax.fill_between(rows.rejected, rows.low, rows.high, color=BLUE, alpha=0.2, linewidth=0)
     ax.plot(rows.rejected, rows.rate, ".-", color=BLUE, label=band)
     best = np.maximum(first.rate - share, 0) / (1 - share)
@@ -125,32 +128,45 @@ def plot_error_against_reject(result: RejectCurve, *, ax: Axes | None = None) ->
     return ax
 
 
-def _intervals(rows: pd.DataFrame, name: str, level: float, ax: Axes | None) -> Axes:
-    """Draw a line for each row's interval, in order of rate, on a logarithmic axis."""
-    rows, place = rows.sort_values("rate", kind="stable"), np.arange(len(rows))
-    if ax is None:
-        ax, lines = axes(), max(_wrapped(name, 24).count("\n") for name in rows.group) + 1
-        ax.figure.set_size_inches(7, 1.6 + (0.1 + 0.18 * lines) * len(rows))  # type: ignore[union-attr]
-    apart = (rows.differs != "").to_numpy()
-    left = min(rows.high.min() / 10, rows.low.where(rows.low > 0).clip(rows.rate / 30).min() / 1.3)
-    ax.hlines(place, rows.low.clip(left), rows.high, [RED if a else BLUE for a in apart])
-    for chosen, marker, colour in ((apart, "D", RED), (~apart, "o", BLUE)):
-        ax.plot(rows.rate.where(rows.rate > 0)[chosen], place[chosen], marker, color=colour)
-    ax.axvline(rows.errors.sum() / rows.attempts.sum(), color=GREY, linestyle="--", linewidth=1)
-    names = []
-    for row in rows.itertuples():
-        facts = [f"{row.subjects:,}"] if row.subjects else []
-        facts += [] if row.errors else ["no errors"]
-        names.append(_wrapped(row.group, 24) + f" ({'; '.join(facts)})" * bool(facts))
-    ax.set(xscale="log", xlim=(left, 1.3 * rows.high.max()), ylim=(-0.6, len(rows) - 0.4))
-    ax.set_xlabel(f"{name}, with {level * 100:g}% interval (dashed: pooled)")
-    ax.set_yticks(place, names)
-    decades = np.log10(rows.high.max() / left)
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.7 else (1,)))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(NullFormatter())
+def plot_intervals(rows: pd.DataFrame, *, ax: Axes) -> Axes:
+    """Draw each row's ``estimate`` from ``low`` to ``high``, by its ``label``, from the top down.
+
+    A column ``mark`` may give each row one of the ``MARKS``.
+    """
+    marks = rows.get("mark", pd.Series("usual", rows.index)).to_numpy()
+    lines = rows.label.str.count("\n").to_numpy() + 1
+    place = lines.cumsum() - lines / 2
+    ax.hlines(place, rows.low, rows.high, [MARKS[mark][1] for mark in marks])
+    for mark, (marker, colour, face) in MARKS.items():
+        ax.plot(rows.estimate[marks == mark], place[marks == mark], marker, color=colour, mfc=face)
+    ax.set_yticks(place, rows.label)
+    ax.set_ylim(lines.sum(), 0)
     return ax
 
 
-def _wrapped(label: str, width: int) -> str:
-    return literal(fill(label, width, max_lines=5, placeholder="…"))
+def height(labels: pd.Series) -> float:
+    """Return inches enough for a plot of intervals with these labels."""
+    return 1.4 + 0.2 * sum(wrapped(label).count("\n") + 1 for label in labels.unique())
+
+
+def _rates(rows: pd.DataFrame, name: str, level: float, ax: Axes | None) -> Axes:
+    """Draw each group's rate and interval, highest first, on a logarithmic axis."""
+    rows = rows.sort_values("rate", kind="stable")[::-1]
+    ax = ax or plt.subplots(figsize=(7, height(rows.group) + 0.1 * len(rows)))[1]
+    labels = []
+    for row in rows.itertuples():
+        facts = [f"{row.subjects:,}"] if row.subjects else []
+        facts += [] if row.errors else ["no errors"]
+        labels.append(f"{wrapped(row.group)} ({'; '.join(facts)})" if facts else wrapped(row.group))
+    left = min(rows.high.min() / 10, rows.low.where(rows.low > 0).clip(rows.rate / 30).min() / 1.3)
+    rows = rows.assign(
+        label=labels, estimate=rows.rate.where(rows.rate > 0), low=rows.low.clip(left)
+    )
+    plot_intervals(rows.assign(mark=np.where(rows.differs == "", "usual", "apart")), ax=ax)
+    ax.axvline(rows.errors.sum() / rows.attempts.sum(), color=GREY, linestyle="--", linewidth=1)
+    ax.set(xscale="log", xlim=(left, 1.3 * rows.high.max()))
+    ax.set_xlabel(f"{name}, with {level * 100:g}% interval (dashed: pooled)")
+    decades = np.log10(rows.high.max() / left)
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.7 else (1,)))
+    ax.xaxis.set(major_formatter="{x:g}", minor_formatter="")
+    return ax

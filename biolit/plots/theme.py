@@ -3,6 +3,8 @@
 The settings are given to Matplotlib directly, since seaborn takes most of a second to import.
 """
 
+from textwrap import fill
+
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
@@ -41,3 +43,9 @@ def axes(ax: Axes | None = None) -> Axes:
 def literal(text: object) -> str:
     """Return a user's text so that a plot shows it as it is, with no TeX."""
     return str(text).replace("$", r"\$")
+
+
+def wrapped(label: str, width: int = 24) -> str:
+    """Return a user's label for a plot, on as many lines as it needs."""
+    lines = fill(label.replace("_", "_ "), width, max_lines=6)  # it may break at an underscore
+    return literal(lines.replace("_ ", "_"))

@@ -1,12 +1,12 @@
 """Read everything that a report is about, and refuse the inputs that do not go together."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from inspect import signature
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -14,60 +14,25 @@ import pandas as pd
 from biolit import checks
 from biolit.datasets.simulated import example_frame, example_groups
 from biolit.errors import InputError
-from biolit.reading.files import text_options
+from biolit.reading.files import Paths, listing, text_options
 from biolit.reading.plans import read_plan
-from biolit.reading.scores import file_kind, read_systems
-from biolit.reading.tables import read_counts, read_groups
-from biolit.report.files import Fingerprint, fingerprints, is_path
-from biolit.result import Result
+from biolit.reading.scores import read_any, read_systems
+from biolit.reading.tables import read_groups
+from biolit.result import Result, counted
 from biolit.scores.counts import ErrorCounts
+from biolit.scores.notes import Note
 from biolit.scores.scores import Scores
-from biolit.verdicts.claims import Plan
 
-Source: TypeAlias = str | Path | Scores | pd.DataFrame | Mapping[str, Scores] | list["Source"]
+Source: TypeAlias = Paths | pd.DataFrame | Scores | Mapping[str, Scores]
+Systems = dict[str, Scores]
 Options = dict[str, Any]
-FILE_OPTIONS = ("impostor", "key", "subjects", "pairs")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Inputs(Result):
-    """What was read: matchers' ``systems`` by name, or else per-pair ``counts``.
+    """What a report is about: matchers' ``systems`` by name, or else per-pair ``counts``.
 
-    The first system is the one under test. ``evaluation`` holds systems' scores on a second set,
-    and ``detector`` an attack detector's. ``files`` has the name, size and hash of each file.
-    """
-
-    systems: dict[str, Scores]
-    counts: ErrorCounts | None = None
-    evaluation: dict[str, Scores] = field(default_factory=dict)
-    detector: Scores | None = None
-    groups: pd.DataFrame | None = None
-    plan: Plan | None = None
-    files: list[Fingerprint] = field(default_factory=list)
-    reading: Options = field(default_factory=dict)
-    simulated: bool = False
-    unordered: bool = False  # the file has several score columns, and none was put first
-
-    def __str__(self) -> str:
-        found = (*self.systems.values(), self.counts, self.detector)
-        return "\n".join(str(each) for each in found if each is not None)
-
-
-def read(
-    source: Source | None = "",
-    reading: Mapping[str, object] | None = MappingProxyType({}),
-    *,
-    compare: Source | None = "",
-    evaluation: Source | None = "",
-    groups: str | Path | pd.DataFrame | None = "",
-    group_subject: str = "",
-    plan: str | Path = "",
-    embeddings: Options | None = None,
-    distance_for: Sequence[str] = (),
-    detector: str | bool = "",
-    keep: Sequence[str] = (),
-) -> Inputs:
-    """Read a report's inputs. Each of the three kinds of scores may be paths or ``Scores``.
+    The first system is the one under test. ``files`` has the name, size and hash of each file.
+    Each of the three kinds of scores may be paths or ``Scores``.
 
     :param source: the scores, decisions or per-pair counts; with ``""``, a simulated example.
     :param reading: options of ``read_systems``, for every score file.
@@ -75,109 +40,166 @@ def read(
     :param evaluation: scores of other subjects, on which a threshold from ``source`` is judged.
     :param groups: a table of subjects' groups, whose IDs are in the column ``group_subject``.
     :param plan: a file from ``biolit plan``.
-    :param embeddings: if ``source`` holds embeddings, their ``subjects``, ``pairs`` and ``metric``.
+    :param subjects: if ``source`` holds embeddings, a file of their IDs. ``pairs`` is a file of
+        those to compare, and ``embedding_metric`` says how.
     :param distance_for: the systems that give distances, among others that give similarities.
     :param detector: the system that is an attack detector; True for the only one.
     :param keep: further columns of ``source`` that sections will need.
     """
-    given: Options = dict(reading or {})
-    embeddings = embeddings or {}
-    others = compare if isinstance(compare, list) else [compare] * _given(compare)
-    second = bool(others) or _given(evaluation)
-    for name in sorted(given.keys() - signature(read_systems).parameters.keys() - {"error"}):
-        raise InputError(f"there is no option {name!r}")
-    refuse(
-        (
-            any(each is None for each in (source, reading, compare, evaluation, groups)),
-            "this report's data were given in Python, and not saved: put them in place of None",
-        ),
-        (
-            not _given(source) and (given or embeddings or second or _given(groups)),
-            "those options are about a score file: give SCORES too",
-        ),
-        ("impostor" in given and second, "--impostor is for one file: put both classes in each"),
-        (group_subject and not is_path(groups), "--group-subject is a column of --groups: give it"),
-        (embeddings and (given or second), "embeddings take no reading options or second file"),
-        (given and _scores_in(source) and not second, f"Scores are read already: omit {[*given]}"),
-        (
-            distance_for and given.get("higher_is_match") is False,
-            "--distance is for every system, and --distance-for for some: give one",
-        ),
-    )
-    files: list[tuple[str, object]] = [
-        ("scores", source),
-        *(("compare", other) for other in others),
-    ]
-    files += [(name, (given | embeddings).get(name)) for name in FILE_OPTIONS]
-    files += [("evaluation", evaluation), ("groups", groups), ("plan", plan)]
-    if isinstance(groups, str | Path):
-        subject = group_subject or None
-        groups = read_groups(groups, subject=subject, **text_options(given)) if groups else None
-    found = Inputs({}, groups=groups, plan=read_plan(plan) if plan else None, reading=given)
-    pool = ThreadPoolExecutor(1)  # hashing a large file takes a while, so it runs beside reading
-    hashes = pool.submit(fingerprints, files)
-    pool.shutdown(wait=False)
-    kind = file_kind(source, **given) if is_path(source) and not embeddings else "scores"
-    if kind == "counts" and is_path(source):
-        refuse((second or distance_for or detector, "a file of counts has no scores to compare"))
-        return replace(found, counts=read_counts(source, **given), files=hashes.result())
-    options = dict(given)
-    if distance_for:
-        options["higher_is_match"] = True
-    elif kind == "scores" and found.plan and found.plan.higher_is_match is not None:
-        options.setdefault("higher_is_match", found.plan.higher_is_match)
-    own = options | {"keep": [*np.ravel(given.get("keep", [])).tolist(), *filter(None, keep)]}
-    if detector and isinstance(detector, str) and (chosen := given.get("score")):
-        own["score"] = list(dict.fromkeys([*np.atleast_1d(chosen).tolist(), detector]))
-    if not _given(source):
-        frame, found = example_frame(), replace(found, groups=example_groups(), simulated=True)
-        systems = {name: Scores.from_frame(frame, score=name) for name in frame.columns[-2:]}
-    else:
-        systems = _embedded(source, **embeddings) if embeddings else _systems(source, own)
-    unordered = is_path(source) and "score" not in given and len({*systems} - {detector}) > 1
-    systems = _named([source, *others], [systems, *(_systems(x, options) for x in others)])
-    later = _systems(evaluation, options) if _given(evaluation) else {}
-    found = replace(found, files=hashes.result(), unordered=unordered)
-    for name in distance_for:
-        name = checks.choice("--distance-for", name, systems)
-        systems[name] = replace(systems[name], higher_is_match=False)
-    if detector is True:
-        refuse((len(systems) > 1, f"say which of {[*systems]} is the detector, with --detector"))
-        detector = next(iter(systems))
-    if detector:
-        found = replace(found, detector=systems.pop(checks.choice("--detector", detector, systems)))
-    return replace(found, systems=systems, evaluation=_counterparts(systems, later))
 
+    def __init__(
+        self,
+        source: Source = "",
+        reading: Options | None = None,
+        *,
+        compare: Source | list[Source] = "",
+        evaluation: Source = "",
+        groups: str | Path | pd.DataFrame = "",
+        group_subject: str = "",
+        plan: str | Path = "",
+        subjects: str | Path = "",
+        pairs: str | Path = "",
+        embedding_metric: str = "",
+        distance_for: Sequence[str] = (),
+        detector: str | bool = "",
+        keep: Sequence[str] = (),
+    ) -> None:
+        given = reading or {}
+        others = [*filter(_given, compare if isinstance(compare, list) else [compare])]
+        second = bool(others) or _given(evaluation)
+        self.simulated = not _given(source)
+        if unknown := given.keys() - signature(read_systems).parameters.keys() - {"error"}:
+            raise InputError(f"there is no option {min(unknown)!r}")
+        if self.simulated and (given or subjects or second or _given(groups)):
+            raise InputError("those options are about a score file: give SCORES too")
+        if given and isinstance(source, Scores | Mapping) and not second:
+            raise InputError(f"Scores are read already: omit {[*given]}")
+        if "impostor" in given and second:
+            raise InputError("--impostor is for one file: put both classes in each")
+        if subjects and (given or second):
+            raise InputError("embeddings take no reading options or second file")
+        if (pairs or embedding_metric) and not subjects:
+            raise InputError("embeddings need --subjects: a file with each row's ID on a line")
+        if group_subject and not _is_path(groups):
+            raise InputError("--group-subject is a column of --groups: give it")
+        if distance_for and given.get("higher_is_match") is False:
+            raise InputError("--distance is for every system, --distance-for for some: give one")
 
-def refuse(*rules: tuple[object, str]) -> None:
-    """Stop with the message of the first rule whose condition holds."""
-    for broken, message in rules:
-        if broken:
-            raise InputError(message)
+        inner = [(role, given.get(role)) for role in ("impostor", "key")]
+        self.reading = {name: value for name, value in given.items() if name not in dict(inner)}
+        roles = [("scores", source), *(("compare", other) for other in others), *inner]
+        roles += [("subjects", subjects), ("pairs", pairs), ("evaluation", evaluation)]
+        roles += [("groups", groups), ("plan", plan)]
+        pool = ThreadPoolExecutor(1)  # hashing a large file takes a while, so do it beside reading
+        hashes = [pool.submit(_fingerprint, role, path) for role, path in roles if _is_path(path)]
+        pool.shutdown(wait=False)
+
+        self.plan = read_plan(plan) if plan else None
+        self.groups = groups if isinstance(groups, pd.DataFrame) else None
+        if _is_path(groups):
+            self.groups = read_groups(groups, subject=group_subject or None, **text_options(given))
+        higher = self.plan.higher_is_match if self.plan else None
+        options = {**given, "planned": True if distance_for else higher}
+        own = dict(options)
+        if columns := [*np.ravel(given.get("keep", [])).tolist(), *filter(None, keep)]:
+            own["keep"] = columns
+        if detector and isinstance(detector, str) and "score" in given:
+            own["score"] = [*dict.fromkeys([*np.ravel(given["score"]).tolist(), detector])]
+
+        first: Systems | ErrorCounts
+        self.counts = None
+        if self.simulated:
+            frame, self.groups = example_frame(), example_groups()
+            first = {name: Scores.from_frame(frame, score=name) for name in frame.columns[-2:]}
+        elif subjects:
+            first = _embedded(source, subjects, pairs, embedding_metric or "cosine")
+        elif second or distance_for or detector or not _is_path(source):
+            first = _systems(source, own)
+        else:
+            first = read_any(source, **own)
+        if isinstance(first, ErrorCounts):
+            self.counts, first = first, {}
+        # With several score columns and none put first, a threshold could be for any of them.
+        self.unordered = (
+            _is_path(source) and "score" not in given and len({*first} - {detector}) > 1
+        )
+        systems = _together([source, *others], [first, *(_systems(x, options) for x in others)])
+        for name in distance_for:
+            name = checks.choice("--distance-for", name, systems)
+            systems[name] = replace(systems[name], higher_is_match=False)
+        if detector is True:
+            if len(systems) > 1:
+                raise InputError(f"say which of {[*systems]} is the detector, with --detector")
+            detector = next(iter(systems))
+        self.detector = None
+        if detector:
+            self.detector = systems.pop(checks.choice("--detector", detector, systems))
+        self.systems, self.evaluation = systems, Systems()
+        if _given(evaluation):
+            self.evaluation = _counterparts(systems, _systems(evaluation, options))
+        self.files = [each.result() for each in hashes]
+
+    @property
+    def everything(self) -> Systems:
+        """Every set of scores, under a name of its own."""
+        later = {f"{name} (evaluation)": scores for name, scores in self.evaluation.items()}
+        return self.systems | later | ({self.detector.name: self.detector} if self.detector else {})
+
+    @property
+    def doubts(self) -> list[str]:
+        """The reader's cautions. One that some sets of scores lack names its own."""
+        every, owners = self.everything, dict[str, list[str]]()
+        for name, scores in every.items():
+            for note in scores.notes:
+                if isinstance(note, Note) and note.severity == "caution":
+                    owners.setdefault(note, []).append(name)
+        return [
+            x if len(who) == len(every) else f"{', '.join(who)}: {x}" for x, who in owners.items()
+        ]
+
+    def __str__(self) -> str:
+        alike: dict[str, list[str]] = {}
+        for name, scores in self.everything.items():
+            alike.setdefault(str(scores).removeprefix(f"{scores.name}: "), []).append(name)
+        lines = [f"{', '.join(names)}: {text}" for text, names in alike.items()]
+        return "\n".join(lines) or str(self.counts)
 
 
 def _given(source: object) -> bool:
     return not isinstance(source, str) or source != ""
 
 
-def _scores_in(source: Source | None) -> list[tuple[str, Scores]]:
-    """Return the systems of a source that is ``Scores``, or a list or a dictionary of them."""
-    if isinstance(source, Mapping):
-        return [(name, s) for name, s in source.items() if isinstance(s, Scores)]
+def _is_path(source: object) -> TypeGuard[Paths]:
+    """Tell a file, a folder or a list of them from data in memory, and from nothing."""
     listed = source if isinstance(source, list) else [source]
-    return [(s.name, s) for s in listed if isinstance(s, Scores)]
+    return all(isinstance(each, str | Path) and each for each in listed)
 
 
-def _systems(source: Source | None, options: Options) -> dict[str, Scores]:
-    ready = _scores_in(source)
-    refuse((len(dict(ready)) < len(ready), "systems share a name: give a dictionary of Scores"))
-    return dict(ready) or read_systems(source, **options)
+def _fingerprint(role: str, path: Paths) -> Options:
+    """Identify an input, but not where it lies. A folder is one entry: its files may bear IDs."""
+    files, digests = listing(path), []
+    for file in files:
+        with file.open("rb") as content:
+            digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+    name, digest = files[0].name, digests[0]
+    if len(files) > 1 or Path(str(path)).is_dir():
+        name = counted(len(files), "file")
+        digest = hashlib.sha256("".join(f"{x}\n" for x in sorted(digests)).encode()).hexdigest()
+    size = sum(file.stat().st_size for file in files)
+    return {"role": role, "name": name, "bytes": size, "sha256": digest}
 
 
-def _embedded(
-    source: Source | None, subjects: str = "", pairs: str = "", metric: str = "cosine"
-) -> dict[str, Scores]:
-    refuse((not subjects, "embeddings need --subjects: a file with the ID of each row, one a line"))
+def _systems(source: Source, options: Options) -> Systems:
+    if isinstance(source, Scores):
+        return {source.name: source}
+    if isinstance(source, Mapping):
+        return dict(source)
+    if isinstance(found := read_any(source, **options), ErrorCounts):
+        raise InputError("a file of counts has no scores to compare")
+    return found
+
+
+def _embedded(source: Source, subjects: str | Path, pairs: str | Path, metric: str) -> Systems:
     try:
         vectors = np.load(str(source))
         names = [line.strip() for line in Path(subjects).read_text("utf-8-sig").splitlines()]
@@ -190,28 +212,26 @@ def _embedded(
     return {metric: Scores.from_embeddings(vectors, names, metric=metric, pairs=chosen)}
 
 
-def _named(sources: list[Source | None], found: list[dict[str, Scores]]) -> dict[str, Scores]:
+def _together(sources: list[Source], found: list[Systems]) -> Systems:
     """Put several files' systems together. If columns share a name, the files tell them apart."""
     if len({name for systems in found for name in systems}) < sum(map(len, found)):
         stems = [Path(x).stem if isinstance(x, str | Path) else "" for x in sources]
         if not all(stems) or len(set(stems)) < len(stems):
-            stems = (
-                ["first", "second"] if len(stems) == 2 else [*map(str, range(1, len(stems) + 1))]
-            )
+            numbers = [str(n + 1) for n in range(len(stems))]
+            stems = ["first", "second"] if len(stems) == 2 else numbers
         found = [
             {stem if len(systems) == 1 else f"{stem} {name}": s for name, s in systems.items()}
             for stem, systems in zip(stems, found, strict=True)
         ]
-    every = {name: s for systems in found for name, s in systems.items()}
-    return {name: s if s.name == name else replace(s, name=name) for name, s in every.items()}
+    return {name: replace(s, name=name) for systems in found for name, s in systems.items()}
 
 
-def _counterparts(systems: dict[str, Scores], later: dict[str, Scores]) -> dict[str, Scores]:
+def _counterparts(systems: Systems, later: Systems) -> Systems:
     """Return the evaluation set's systems under the names of the development set's."""
     if len(later) == 1 and not later.keys() & systems.keys():
         later = dict(zip(systems, later.values(), strict=False))
-    missing = later and next(iter(systems), None) not in later
-    refuse((missing, f"--evaluation has the systems {list(later)}, but not the one under test"))
+    if next(iter(systems), None) not in later:
+        raise InputError(f"--evaluation has the systems {[*later]}, but not the one under test")
     return {
         name: replace(later[name], name=name, higher_is_match=s.higher_is_match)
         for name, s in systems.items()

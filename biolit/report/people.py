@@ -1,9 +1,7 @@
 """Who meets the errors, and when: subjects, groups and conditions. No one is named unasked."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,8 +12,7 @@ from biolit.inference.categories import NOT_LISTED
 from biolit.inference.conditions import error_against_reject, rates_by_condition
 from biolit.inference.groups import group_labels, rates_by_group
 from biolit.plots import subjects as plots
-from biolit.report.inputs import refuse
-from biolit.report.section import Row, Section, p_value, span
+from biolit.report.section import Section
 from biolit.report.study import Study
 from biolit.result import counted
 from biolit.scores.subjects import subject_rates
@@ -29,87 +26,74 @@ OTHERS = "(small groups)"
 def subjects(study: Study, *, show_ids: bool = False) -> Section:
     """Show how the errors fall on subjects. ``show_ids`` names those with the most."""
     section = study.section("subjects", "Who causes the errors?")
-    refuse((show_ids and not study.has_ids, "--show-ids needs subject IDs, and the file has none"))
-    if not (study.counts and (study.has_ids or study.kind == "counts")):
+    if show_ids and not study.has_ids:
+        raise InputError("omit --show-ids: it needs subject IDs, and the file has none")
+    if not (study.counts and study.has_ids):
         return section
-    both = [study.counts[error] for error in ("fnmr", "fmr") if error in study.counts]
-    erring = {c.name: np.count_nonzero(c.by_subject()[0]) for c in study.counts.values()}
-    first = next(iter(study.counts.values()))
-    who = f"{erring[first.name]:,} of {counted(first.n_subjects, 'subject')}"
-    section.say(f"The errors in the {first.name}{study.about} come from {who}.")
-    section.table(
-        (
-            {
-                "Rate": c.name,
-                "Pairs": f"{c.n_pairs:,}",
-                "Attempts a pair": c.total_attempts / c.n_pairs,
-                "ρ": study.correlations[error],
-                "Subjects with an error": f"{erring[c.name]:,} of {c.n_subjects:,}",
-            }
-            for error, c in study.counts.items()
-        ),
-        "Where a pair of subjects made several attempts, ρ says how alike they were: 0 if each is "
-        "a fresh trial, and 1 if the first settles the rest. No interval relies on it.",
+    main = [c for e, c in study.counts.items() if e in ("fnmr", "fmr")] or [*study.counts.values()]
+    shares = (
+        f"the {c.name} come from {np.count_nonzero(c.by_subject()[0]):,} of "
+        f"{counted(c.n_subjects, 'subject')}"
+        for c in main
     )
-    if (
-        study.has_ids
-        and len(both) == 2
-        and {*np.array(both[0].subjects)} & {*np.array(both[1].subjects)}
-    ):
-        caption = (
-            "The zoo plot: a point for each subject, larger where several coincide. High points "
-            "are hard to recognise (goats). Points on the right are mistaken for others (wolves)."
+    section.say(f"The errors in {', and those in '.join(shares)}.")
+    zoo = len(main) == 2 and bool({*np.array(main[0].subjects)} & {*np.array(main[1].subjects)})
+    repeated = [c for c in main if c.total_errors and c.total_attempts > c.n_subjects >= 10]
+    captions = []
+    if zoo:
+        captions.append(
+            "The zoo plot has a point for each subject, larger where several coincide. High points "
+            "are hard to recognise (goats), though one genuine attempt cannot tell that from bad "
+            "luck. Points on the right are mistaken for others (wolves)."
         )
-        if both[0].total_attempts == both[0].n_subjects:
-            caption += " With one genuine attempt each, goats cannot be told from bad luck."
-        section.figure(caption, partial(plots.plot_zoo, *both, label=5 * show_ids))
-    eer = pd.Series(dtype=float)
-    if show_ids and study.scores and study.point and study.has_curves:
-        eer = subject_rates(study.scores, threshold=study.point.threshold).eer
-    for c in (both or study.counts.values()) if show_ids else ():
-        errors, attempts = c.by_subject()
-        every = pd.DataFrame({"Subject": c.subjects, "Errors": errors, "Attempts": attempts})
-        worst = every[errors > 0].nlargest(10, "Errors")
-        worst = worst.assign(Rate=worst.Errors / worst.Attempts, EER=worst.Subject.map(eer))
-        section.table(worst.to_dict("records"), f"The subjects who add most to the {c.name}.")
-    return section
-
-
-def concentration(study: Study) -> Section:
-    """Add to ``subjects`` the share of the errors that is due to those with the most."""
-    section = study.section("concentration")
-    both = [c for error, c in study.counts.items() if error in ("fnmr", "fmr") and study.has_ids]
-    repeated = [c for c in both if c.total_attempts > c.n_subjects >= 10]
-    if any(counts.total_errors for counts in repeated):
-        caption = "How the errors are shared. Chance alone bends these curves when errors are few."
-        section.figure(caption, partial(plots.plot_concentration, repeated))
+    if repeated:
+        captions.append("Chance alone bends the curves of shares when errors are few.")
+    panels = section.panels(" ".join(captions), len(captions)) if captions else []
+    if zoo:
+        plots.plot_zoo(*main, ax=panels[0], label=5 if show_ids else 0)
+    if repeated:
+        plots.plot_concentration(repeated, ax=panels[-1])
+    if show_ids:
+        eer = pd.Series(dtype=float)
+        if study.scores and study.point and study.has_curves:
+            eer = subject_rates(study.scores, threshold=study.point.threshold).eer
+        for c in main:
+            errors, attempts = c.by_subject()
+            every = pd.DataFrame({"subject": c.subjects, "errors": errors, "attempts": attempts})
+            worst = every[errors > 0].nlargest(10, "errors")
+            worst = worst.assign(rate=worst.errors / worst.attempts, EER=worst.subject.map(eer))
+            section.table(worst, f"The subjects who add most to the {c.name}.")
     return section
 
 
 def groups(study: Study, *, by: Sequence[str] = ()) -> Section:
     """Give rates by the columns ``by`` of the groups; by default, each that singles no one out."""
     section, table = study.section("groups", "Do groups of people differ?"), study.inputs.groups
-    refuse((by and table is None, "--by names a column of the groups file: give --groups too"))
     if table is None:
+        if by:
+            raise InputError("--by names a column of the groups file: give --groups too")
         return section
-    scores, point = study.scores, study.point
-    if scores is None or scores.subjects is None or point is None:
+    scores = study.scores
+    if scores is None or scores.subjects is None or study.point is None:
         raise InputError("--groups needs one row a comparison, subject IDs, and a threshold or FMR")
     columns, found, unused = [str(name) for name in table if name != "subject"], [], []
+    options = study.at_point("fnmr")
+    del options["independent"]
     for name in [checks.choice("--by", name, columns) for name in by] or columns:
         labels = _anonymous(table, name, scores.subjects, asked=bool(by))
-        few = f"--by {name} does not give two groups of {FEWEST} or more that hold most subjects"
-        refuse((by and labels is None, f"{few}: merge its values, or choose another column"))
-        if labels is None:
-            unused += [name]
+        if labels is not None:
+            found.append(rates_by_group(scores, labels.rename(name), rng=study.seed, **options))
+        elif by:
+            raise InputError(
+                f"--by {name} does not give two groups of {FEWEST} or more that hold most "
+                "subjects: merge its values, or choose another column"
+            )
         else:
-            shared = study.at_point("fnmr")
-            del shared["independent"]
-            found += [rates_by_group(scores, labels.rename(name), rng=study.seed, **shared)]
+            unused.append(name)
     section.results["groups"] = found
     if differing := [result.by for result in found if result.table.differs.any()]:
-        section.cautions += [f"Error rates differ by {' and '.join(differing)}."]
-        section.say(f"Error rates{study.about} differ by {' and '.join(differing)}.")
+        section.say(f"Error rates differ by {' and '.join(differing)}.")
+        section.cautions.append(section.answer)
     elif found:
         section.say(f"No difference is shown by {' or by '.join(result.by for result in found)}.")
     else:
@@ -117,18 +101,19 @@ def groups(study: Study, *, by: Sequence[str] = ()) -> Section:
     for result in found:
         section.say("\n• ".join([f"By {result.by}:", *str(result).splitlines()[1:]]))
         section.table(
-            _rows(study, result.table, result.table.group),
+            result.table.drop(columns="differs"),
             f"Rates by {result.by}. A group's FMR counts pairs with both subjects in it. Each p "
             "tests one group against the rest, and allows for the number of groups.",
         )
         across = result.across.sort_values("rate", ascending=False).head(10)
-        some = f": the 10 highest of {len(result.across)}" * (len(result.across) > 10)
-        pairs = across.group + " against " + across.other
-        section.table(_rows(study, across, pairs), f"FMR across groups of {result.by}{some}.")
+        across["group"] += " against " + across.pop("other")
+        section.table(across, f"The FMR across groups of {result.by}: up to ten, highest first.")
         if result.table.group.nunique() > 2:
-            panels = [partial(plots.plot_groups, result, e) for e in result.pvalues if e != "frr"]
+            errors = [error for error in result.pvalues if error != "frr"]
             caption = "A diamond differs from the rest. That shows who is affected, not why."
-            section.figure(caption, *panels, height=_height(result.table.group))
+            panels = section.panels(caption, len(errors), height=plots.height(result.table.group))
+            for error, ax in zip(errors, panels, strict=True):
+                plots.plot_groups(result, error, ax=ax)
     if unused:
         names = ", ".join(unused)
         section.say(f"Not used, since they have one value or could single people out: {names}.")
@@ -139,21 +124,23 @@ def conditions(study: Study, *, by: Sequence[str] = ()) -> Section:
     """Give rates for each value of the scores' columns ``by``, such as a sensor or the lighting."""
     section, found = study.section("conditions", "Do conditions matter?"), []
     for name in by:
-        result = rates_by_condition(study.need("--condition"), name, **study.at_point("fnmr"))
-        people = result.table.groupby("condition").subjects.transform("min")
-        shown = result.table[~(people.astype(float) < FEWEST)]
-        refuse((shown.empty, f"no value of --condition {name} is shared by {FEWEST} subjects"))
-        found += [kept := replace(result, table=shown)]
-        ranges = " and ".join(
+        every = rates_by_condition(study.need("--condition"), name, **study.at_point("fnmr"))
+        people = every.table.groupby("condition").subjects.transform("min")
+        table = every.table[~(people.astype(float) < FEWEST)]
+        if table.empty:
+            raise InputError(f"no value of --condition {name} is shared by {FEWEST} subjects")
+        found.append(result := replace(every, table=table))
+        ranges = (
             f"the {str(error).upper()} runs from {rates.min():.3g} to {rates.max():.3g}"
-            for error, rates in shown.groupby("error", sort=False).rate
+            for error, rates in table.groupby("error", sort=False).rate
         )
-        section.say(f"By {name}, {ranges}{study.about}.", "finding")
-        hidden = f" Values with under {FEWEST} subjects are left out." * (len(shown) < len(people))
-        section.table(_rows(study, shown, shown.condition), f"Rates by {name}.{hidden}")
-        panels = [partial(plots.plot_conditions, kept, error) for error in shown.error.unique()]
-        height = _height(shown.condition)
-        section.figure(f"The rates by {name}, with their intervals.", *panels, height=height)
+        section.say(f"By {name}, {' and '.join(ranges)}.", "finding")
+        hidden = f" Values with under {FEWEST} subjects are left out."
+        section.table(table, f"Rates by {name}.{hidden if len(table) < len(people) else ''}")
+        errors, caption = table.error.unique(), f"The rates by {name}, with their intervals."
+        panels = section.panels(caption, len(errors), height=plots.height(table.condition))
+        for error, ax in zip(errors, panels, strict=True):
+            plots.plot_conditions(result, error, ax=ax)
     section.results["conditions"] = found
     return section
 
@@ -164,9 +151,9 @@ def quality(study: Study, *, column: str = "") -> Section:
     if column:
         curve = error_against_reject(study.need("--quality"), column, **study.at_point("fnmr"))
         section.results["quality"] = curve
-        section.say(str(curve))
-        caption = "The error-against-reject curve. The threshold stays fixed."
-        section.figure(caption, partial(plots.plot_error_against_reject, curve))
+        section.say(curve)
+        ax = section.figure("The error-against-reject curve. The threshold stays fixed.")
+        plots.plot_error_against_reject(curve, ax=ax)
     return section
 
 
@@ -177,32 +164,18 @@ def _anonymous(table: pd.DataFrame, name: str, ids: np.ndarray, asked: bool) -> 
     if numbers.nunique() > CROWD and (serial or numbers.abs().max() >= LARGEST):
         table = table.assign(**{name: table[name].map("no. {}".format, na_action="ignore")})
     group_labels(table.assign(**{name: "any"}), name, ids)  # stops if the IDs do not match
-    labels = None
-    with suppress(*() if asked else (InputError,)):  # too many values, or numbers among words
+    try:
         labels = group_labels(table, name, ids)[0]
-    if labels is None:
+    except InputError:  # too many values, or numbers among words
+        if asked:
+            raise
         return None
     sizes = labels.value_counts().sort_values(kind="stable")
     listed = sizes.drop(NOT_LISTED, errors="ignore")
     if 2 * listed[listed >= (FEWEST if asked else CROWD)].sum() < listed.sum():
         return None
     small = int((sizes < FEWEST).sum())
-    small += bool(small and sizes.iloc[:small].sum() < FEWEST)  # or they would still stand out
+    if small and sizes.iloc[:small].sum() < FEWEST:  # together they would still stand out
+        small += 1
     labels = labels.mask(labels.isin(sizes.index[:small]), OTHERS)
     return labels if labels[labels != NOT_LISTED].nunique() > 1 else None
-
-
-def _height(labels: pd.Series) -> float:
-    """Return inches enough for evenly spaced labels, of which the longest may wrap."""
-    return 1.5 + 0.22 * int(labels.nunique()) * (1 + int(labels.str.len().max()) // 24)
-
-
-def _rows(study: Study, table: pd.DataFrame, labels: pd.Series) -> Iterator[Row]:
-    for label, row in zip(labels, table.itertuples(), strict=True):
-        yield {
-            "": f"{getattr(row, 'error', 'fmr').upper()}, {label}",
-            "Subjects": None if pd.isna(row.subjects) else f"{row.subjects:,}",
-            "Errors": f"{row.errors:,} of {row.attempts:,}",
-            f"Rate ({study.level})": f"{row.rate:.3g} ({span(row)})",
-            "p": p_value(getattr(row, "pvalue", np.nan)),
-        }

@@ -12,17 +12,17 @@ from biolit import checks
 from biolit.errors import InputError
 from biolit.inference.intervals import RateInterval, rate_interval
 from biolit.inference.metrics import MetricInterval, metric_interval
-from biolit.inference.operating_point import OperatingInterval, fnmr_at_fmr_intervals
+from biolit.inference.operating_point import OperatingInterval, fnmr_intervals
 from biolit.inference.transfer import Transfer, transfer
 from biolit.kinds import MATED, PAIRED
 from biolit.reading.scores import terminal
-from biolit.report.inputs import Inputs, Options, refuse
+from biolit.report.inputs import Inputs, Options
 from biolit.report.section import Section
-from biolit.result import Result
 from biolit.scores.counts import ErrorCounts
 from biolit.scores.curves import Curve, det_curve
 from biolit.scores.rates import OperatingPoint
 from biolit.scores.scores import Scores
+from biolit.scores.subject_bootstrap import Resampler
 from biolit.verdicts.judging import judge, overall
 from biolit.verdicts.statement import Verdict
 
@@ -32,7 +32,7 @@ EXAMPLE = 0.44, {"fnmr": 0.1, "fmr": 0.02}, 4  # its threshold, bounds and limit
 
 
 @dataclass(eq=False, repr=False)
-class Study(Result):
+class Study:
     """The ``inputs`` with the options of ``biolit report``. One that could have no effect stops it.
 
     ``scores`` is the system under test. ``point`` is its operating point: at ``threshold`` if one
@@ -55,31 +55,27 @@ class Study(Result):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        plan, self.systems = self.inputs.plan, self.inputs.systems
+        inputs, plan = self.inputs, self.inputs.plan
         self.sections: dict[str, Section] = {}
+        self.systems = inputs.systems
         self.scores = scores = next(iter(self.systems.values()), None)
-        data = scores or self.inputs.counts or self.inputs.detector
-        self.kind = "counts" if self.inputs.counts else "scores"
-        self.kind = "decisions" if scores and scores.decisions else self.kind
-        self.has_ids = data is not None and data.subjects is not None
+        self.best = next(iter(self.systems), "")  # until the systems are ranked
+        self.kind = "counts" if inputs.counts else "scores"
+        if scores and scores.decisions:
+            self.kind = "decisions"
+        self.subjects = getattr(scores or inputs.counts or inputs.detector, "subjects", None)
+        self.has_ids = self.subjects is not None
         self.has_intervals = self.has_ids or self.independent
-        both = scores and scores.genuine.acquired and scores.impostor.acquired
-        self.has_curves = bool(both) and self.kind == "scores"
-        own_point = self.threshold is not None or self.fmr or self.bounds or plan
-        if self.inputs.simulated and not own_point:
+        n_impostor = scores.impostor.acquired if scores and not scores.decisions else 0
+        self.has_curves = bool(n_impostor and scores and scores.genuine.acquired)
+        if inputs.simulated and self.threshold is None and not (self.fmr or self.bounds or plan):
             self.threshold, self.bounds, self.max_attempts = EXAMPLE
         if plan and self.kind == "scores" and self.threshold is None:
             self.threshold = plan.threshold
         self.claimed = [*self.bounds] or [claim.error for claim in (plan.claims if plan else ())]
-        self._check()
-        n = scores.impostor.acquired if scores else 0
-        self.target = self.fmr or next((t for t in (0.001, 0.01) if t * n >= LEAST_ERRORS), 0.1)
-        self.level = f"{100 * self.confidence_level:g}% interval"
-        # Words for sentences: a system is named only where there are several.
-        self.best = self.tested = scores.name if scores and len(self.systems) > 1 else "the system"
-        self.whose = f" for {self.tested}" * (len(self.systems) > 1)
-        self.about = self.whose + " on the development set" * bool(self.inputs.evaluation)
-        self.rule = "≤" if scores and not scores.higher_is_match else "≥"
+        self._check(n_impostor)
+        worth_quoting = (fmr for fmr in (0.001, 0.01) if fmr * n_impostor >= LEAST_ERRORS)
+        self.target = self.fmr or next(worth_quoting, 0.1)
         self.resampling: Options = {
             "confidence_level": self.confidence_level,
             "independent": self.independent,
@@ -88,71 +84,70 @@ class Study(Result):
         }
         # These are passes over all the scores. NumPy lets two of them run at once. Counting needs
         # the most memory, so the two lightest run beside it.
-        steps = ["counts", "separation", "eer_interval", "at_fmr", "_points"]
+        steps = ["counts", "separation", "eer_interval", "at_fmr", "curves"]
         with ThreadPoolExecutor(2) as pool:
             done, screen = pool.map(partial(getattr, self), steps), terminal()
             list(tqdm(done, "Counting", len(steps), False, screen, disable=not screen, delay=1))
 
-    def _check(self) -> None:
+    def _check(self, n_impostor: int) -> None:
         inputs, scores, fixed = self.inputs, self.scores, self.threshold is not None
-        checks.probability("--confidence-level", self.confidence_level)
+        if checks.probability("--confidence-level", self.confidence_level) > 0.999:
+            raise InputError("--confidence-level can be at most 0.999")
+        if not isfinite(self.threshold or 0):
+            raise InputError("--threshold must be a finite number")
         if self.fmr is not None:
             checks.probability("--fmr", self.fmr)
         for name, s in self.systems.items():
-            kinds = bool(s.genuine.acquired) + bool(s.impostor.acquired) + bool(s.attack.acquired)
-            refuse(
-                (not kinds, f"every score of {name!r} is missing: check the file, and --missing"),
-                (
-                    len(self.systems) > 1 and not (s.genuine.acquired and s.impostor.acquired),
-                    f"{name!r} needs both genuine and impostor scores to be compared: "
-                    "leave it out, with --score or without --compare",
-                ),
+            if not (s.genuine.acquired or s.impostor.acquired or s.attack.acquired):
+                raise InputError(f"every score of {name!r} is missing: check it, and --missing")
+            if len(self.systems) > 1:
+                s.need(f"to be compared, {name!r}")
+        if fixed and inputs.unordered:
+            raise InputError(
+                f"a threshold is for one of {[*self.systems]}: put it first with --score"
             )
-        several = len(self.systems) > 1 or inputs.evaluation
-        mated = len(scores.genuine) if scores else inputs.counts and inputs.counts.mated
-        limited = mated and self.has_intervals
-        refuse(
-            (self.confidence_level > 0.999, "--confidence-level can be at most 0.999"),
-            (not isfinite(self.threshold or 0), "--threshold must be a finite number"),
-            (
-                self.kind != "scores" and (fixed or self.fmr or several),
-                f"a file of {self.kind} has no scores: omit --threshold, --fmr, --compare and "
-                "--evaluation",
-            ),
-            (
-                fixed and inputs.unordered,
-                f"a threshold is for one of {[*self.systems]}: name that one first with --score",
-            ),
-            (fixed and inputs.evaluation, "with --evaluation, SCORES set the threshold: give none"),
-            (
-                self.fmr and not (scores and scores.impostor.acquired),
-                "--fmr needs a matcher's impostor scores, and there are none: give --threshold",
-            ),
-            (
-                self.fmr and fixed and not self.has_curves,
-                "with no genuine scores, give --threshold or --fmr, not both",
-            ),
-            (self.independent and self.has_ids, "the IDs show who recurs: omit --independent"),
-            (self.claimed and not (scores or inputs.counts), "a claim needs a matcher's scores"),
-            (
-                not self.claimed and (self.alpha, self.beta) != (None, None),
-                "--alpha and --beta are for a verdict: give a bound, as --fnmr-bound",
-            ),
-            (
-                self.max_attempts is not None and not (self.claimed or limited),
-                "--max-attempts needs genuine attempts with subject IDs: omit it",
-            ),
-            (
-                inputs.counts and inputs.counts.error is None and len(self.claimed) > 1,
-                "say which rate these counts are of, with one bound such as --fnmr-bound",
-            ),
-        )
+        if (
+            self.claimed
+            and inputs.detector
+            and (not scores or {"apcer", "bpcer"} & {*self.claimed})
+        ):
+            raise InputError(
+                "a report judges a matcher's claims: for a detector, use biolit decide"
+            )
+        counts = inputs.counts
+        mated = self.has_intervals and (len(scores.genuine) if scores else counts and counts.mated)
+        paired = self.has_ids and (len(scores.impostor) if scores else counts and not counts.mated)
+        no_claim = "it is for a verdict, so give a bound, such as --fnmr-bound"
+        for option, idle, reason in (
+            ("threshold", self.kind != "scores", f"a file of {self.kind} has no scores"),
+            ("threshold", inputs.evaluation, "with --evaluation, SCORES set the threshold"),
+            ("fmr", not n_impostor, "it needs a matcher's impostor scores"),
+            ("fmr", fixed and not self.has_curves, "beside --threshold, it needs genuine scores"),
+            ("alpha", not self.claimed, no_claim),
+            ("beta", not self.claimed, no_claim),
+            ("max_attempts", not (self.claimed or mated), "it needs genuine attempts with IDs"),
+            ("max_subject_rate", not (self.claimed or paired), "it needs impostors with IDs"),
+        ):
+            if idle and getattr(self, option) is not None:
+                raise InputError(f"omit --{option.replace('_', '-')}: {reason}")
+        if self.independent and self.has_ids:
+            raise InputError("omit --independent: the IDs show who recurs")
 
-    def section(self, key: str, question: str = "") -> Section:
-        """Start a section. It replaces any with that key, as when a cell is run again."""
+    def section(self, key: str, question: str = "", *, scoped: bool = True) -> Section:
+        """Start a section. It replaces any with that key, as when a cell is run again.
+
+        One that is ``scoped`` is about ``scores`` alone, and says so if there are others.
+        """
         source = "simulated" if self.inputs.simulated else "recomputed"
-        self.sections[key] = Section(question, source)
+        scope = self.scope if scoped else ""
+        self.sections[key] = Section(question, scope, source, self.confidence_level)
         return self.sections[key]
+
+    @property
+    def scope(self) -> str:
+        """Words that tell ``scores`` from other systems and from an evaluation set, if any."""
+        words = [f"for {next(iter(self.systems))}"] if len(self.systems) > 1 else []
+        return " ".join([*words, "on the development set"] if self.inputs.evaluation else words)
 
     @cached_property
     def transferred(self) -> Transfer | None:
@@ -167,9 +162,8 @@ class Study(Result):
         """The errors at the threshold in force, if there is one."""
         if not self.scores:
             return None
-        if self.transferred:
-            later, point = self.inputs.evaluation[self.scores.name], self.transferred.development
-            return replace(point, threshold_text=self.scores.threshold_text(point.threshold, later))
+        if moved := self.transferred:
+            return replace(moved.development, threshold_text=moved.point.threshold_text)
         if self.scores.decisions or self.threshold is not None:
             return self.scores.at_threshold(self.threshold)
         return self.scores.at_fmr(self.target) if self.scores.impostor.acquired else None
@@ -199,18 +193,9 @@ class Study(Result):
         if self.scores and self.transferred:
             data, counted = self.inputs.evaluation[self.scores.name], []
             threshold = self.transferred.threshold
-        return judge(
-            data,
-            self.inputs.plan,
-            threshold=threshold,
-            bounds=self.bounds,
-            alpha=self.alpha,
-            beta=self.beta,
-            max_attempts=self.max_attempts,
-            max_subject_rate=self.max_subject_rate,
-            independent=self.independent,
-            counted=counted,
-        )
+        names = ("bounds", "alpha", "beta", "max_attempts", "max_subject_rate", "independent")
+        options = {name: getattr(self, name) for name in names}
+        return judge(data, self.inputs.plan, threshold=threshold, counted=counted, **options)
 
     @cached_property
     def separation(self) -> dict[str, Options]:
@@ -246,43 +231,31 @@ class Study(Result):
         fmrs = sorted({self.target, 0.01, *(fmr for fmr in steps if 10 <= fmr * n <= 1e6)})
         found = {}
         for name, scores in self.systems.items():
-            each = fnmr_at_fmr_intervals(scores, fmrs, max_attempts=most, **self.resampling)
-            found[name] = dict(zip(fmrs, each, strict=True))
+            resampler = Resampler(scores, max_attempts=most, **self.resampling)
+            found[name] = {x.fmr: x for x in fnmr_intervals(scores, fmrs, resampler)}
         return found
 
     @cached_property
-    def _points(self) -> list[Curve]:
-        return [
-            det_curve(scores, band=False) for scores in self.systems.values() if self.has_curves
-        ]
-
-    @property
     def curves(self) -> list[Curve]:
         """The DET curve of each system. A few have bands, through the intervals of ``at_fmr``."""
-        if not 0 < len(self.at_fmr) <= MOST_BANDS:
-            return self._points
-        curves = []
-        for curve in self._points:
-            limits = [
-                (i.fmr, i.low, i.high) for i in self.at_fmr[curve.name].values() if i.supported
-            ]
-            fmr, low, high = np.reshape(limits, (-1, 3)).T
-            curves += [replace(curve, band_fmr=fmr, low=low, high=high)]
+        curves = [det_curve(s, band=False) for s in self.systems.values() if self.has_curves]
+        if len(curves) <= MOST_BANDS:
+            for i, intervals in enumerate(self.at_fmr.values()):
+                band = [(x.fmr, x.low, x.high) for x in intervals.values() if x.supported]
+                fmr, low, high = np.reshape(band, (-1, 3)).T
+                curves[i] = replace(curves[i], band_fmr=fmr, low=low, high=high)
         return curves
-
-    @cached_property
-    def correlations(self) -> dict[str, float | None]:
-        """For each rate, the beta-binomial ρ between a pair's attempts, if the data show it."""
-        fits = {error: counts.fit() for error, counts in self.counts.items()}
-        return {error: fit.rho if fit.identified else None for error, fit in fits.items()}
 
     @property
     def conclusion(self) -> str:
         """The verdicts together, in a sentence."""
-        where = " on the evaluation set" * bool(self.transferred)
         text = self.point and self.point.threshold_text
-        opening = f"At threshold {text}, the" if text else "The"
-        return f"{opening} verdict{self.whose}{where} is {overall(self.verdicts)}."
+        words = f"At threshold {text}, the verdict" if text else "The verdict"
+        if len(self.systems) > 1:
+            words += f" for {next(iter(self.systems))}"
+        if self.transferred:
+            words += " on the evaluation set"
+        return f"{words} is {overall(self.verdicts)}."
 
     def need(self, what: str) -> Scores:
         """Return the system under test, or stop because ``what`` needs scores."""
@@ -317,6 +290,3 @@ class Study(Result):
             max_subject_rate=self.max_subject_rate if counts.error in PAIRED else None,
             **self.resampling,
         )
-
-    def __str__(self) -> str:
-        return str(self.point or self.inputs)

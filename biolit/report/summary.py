@@ -1,122 +1,110 @@
 """The first screen: the verdicts, the system to choose, one table, one figure, and cautions."""
 
-from dataclasses import replace
-from functools import partial
-
 import pandas as pd
 
-from biolit.plots.scores import plot_det
-from biolit.report.audit_trail import cautions
-from biolit.report.section import Picture, Section, titled
+from biolit.plots.subjects import plot_intervals
+from biolit.report.section import Row, Section, first_sentence
 from biolit.report.study import Study
-from biolit.report.systems import plot_intervals
 from biolit.result import counted
-from biolit.scores.curves import det_curve
 
 MARKS = {"pass": "✔ PASS", "fail": "✖ FAIL", "continue": "▶ CONTINUE"}
 # Whose figures come first, if there is not room for all. What was asked for by an option leads.
-ORDER = (
-    "ranking",
-    "evaluation",
-    "searches",
-    "attacks",
-    "detector",
-    "costs",
-    "folds",
-    "rates",
-    "trade_off",
-)
-TERMS = "FNMR: genuine attempts rejected. FMR: impostors accepted. Lower is better."
-NO_CLAIM = "No requirement was set, so there is no pass or fail."
+ORDER = "ranking evaluation searches attacks detector costs folds rates trade_off"
+TERMS = " Lower FNMR (genuine attempts rejected) and FMR (impostors accepted) are better."
 MOST_ROWS, FEWEST_ROWS = 6, 2
-MOST_WORDS = 110  # with the page's title, date and link to the rest, that is under 120
+ROOM = 93  # words: with the title, the date, the headings and the figure's caption, under 120
+FEW_SUBJECTS = 100  # coverage is measured to hold from here on
+MANY_MISSING = 0.01  # the share of genuine attempts with no score that calls for a caution
 
 
 def summary(study: Study) -> Section:
     """Sum up the sections that have been made, for a reader who will see nothing else."""
-    earlier = [study.sections[key] for key in ORDER if key in study.sections]
-    earlier = [each for each in earlier if each.headline]
-    ranking = next((each for each in earlier if each.heading), None)
-    rows = [row for each in earlier for row in each.headline]
-    if earlier and (ranking or study.transferred):  # other figures would be taken for theirs
-        rows = earlier[0].headline
-    lines = [(_origin(study), "origin")]
-    if earlier and (ranking or not study.verdicts):
-        lines += [(earlier[0].answer, "finding")]
-    lines += [(study.conclusion, "finding") if study.verdicts else (NO_CLAIM, "")]
-    lines += [(TERMS, "")] * bool(study.scores)
+    earlier = [study.sections[key] for key in ORDER.split() if key in study.sections]
+    leading = [each for each in earlier if each.headline]
+    if study.scope:  # figures for one system or set would be taken for those of the others
+        leading = leading[:1]
+    section, several = study.section("summary"), len(study.systems) > 1
+    section.say(_origin(study), "origin")
+    if leading and (several or not study.verdicts):
+        section.say(leading[0].answer, "finding")
+    if study.verdicts:
+        section.say(study.conclusion, "finding")
+    else:
+        section.say("No requirement was set, so there is no pass or fail.")
     for v in study.verdicts:
-        lines += [
-            (" ".join([f"{MARKS[v.decision]}\n{v.brief}.", *v.cautions]), f"verdict {v.decision}")
-        ]
-    said = " ".join(text for text, _ in lines)
-    warnings = [caution for caution in cautions(study) if caution not in said]
-    picture = next((each.picture for each in earlier if each.picture), None) or _picture(study)
-    heading, shown = ranking.heading if ranking else "Estimate", len(warnings)
+        text = " ".join([f"{MARKS[v.decision]}\n{v.brief}.", *v.cautions])
+        section.say(text, f"verdict {v.decision}")
+    caption = "Best first, each at its own threshold." if several else "Rates are fractions."
+    if several and any(s.genuine.acquired < len(s.genuine) for s in study.systems.values()):
+        caption += " Missing scores count as rejections."
+    rows = [row for each in leading for row in each.headline]
+    rows, spare = rows[:FEWEST_ROWS], rows[FEWEST_ROWS : MOST_ROWS - len(study.verdicts)]
 
-    def caption() -> str:
-        if not ranking:
-            return "Rates are fractions."
-        lost = any(s.genuine.acquired < len(s.genuine) for s in study.systems.values())
-        which = f"The best {len(rows)}, each" if len(rows) < len(study.systems) else "Each"
-        return f"{which} at its own threshold." + " Missing scores count as rejections." * lost
+    # What room is left goes to the cautions, then to the definitions, then to more rows.
+    room = ROOM - len(" ".join([str(section), caption, *map(_words, rows)]).split())
 
-    def brief() -> list[str]:
-        left = f"See the last section for {counted(len(warnings) - shown, 'more caution')}."
-        return warnings[:shown] + [left] * (shown < len(warnings))
+    def fits(text: str) -> bool:
+        nonlocal room
+        room -= len(text.split())
+        return room >= 0
 
-    def words() -> int:
-        texts = [said, heading, study.level, caption(), picture.caption if picture else ""]
-        texts += [f"{label} 0 {limits}" for label, _, limits in rows] + brief()
-        return len(" ".join(texts).split()) + 2 * study.inputs.simulated
-
-    rows = rows[: max(MOST_ROWS - len(study.verdicts), FEWEST_ROWS)]
-    while words() > MOST_WORDS and len(rows) > FEWEST_ROWS:
-        rows = rows[:-1]
-    if words() > MOST_WORDS:  # a caution matters more than a definition
-        lines, said = [line for line in lines if line[0] != TERMS], said.replace(TERMS, "")
-    while words() > MOST_WORDS and shown > 1:
-        shown -= 1
-    section = study.section("summary")
-    for text, style in lines:
-        section.say(text, style)
-    section.figures(rows, study.level, caption(), heading)
-    if warnings:
-        section.say("\n".join(brief()), "caution")
-    if picture:
-        section.figure(picture.caption, picture.draw, height=picture.height)
+    warnings = [caution for caution in cautions(study) if caution not in str(section)]
+    shown = [caution for caution in warnings if fits(caution)] or warnings[:1]
+    if len(shown) < len(warnings):
+        shown.append("More cautions follow.")
+    if study.scores and fits(TERMS):
+        caption += TERMS
+    rows += [row for row in spare if fits(_words(row))]
+    section.table(pd.DataFrame(rows).drop(columns="threshold", errors="ignore"), caption)
+    if shown:
+        section.say("\n".join(shown), "caution")
+    if picture := next((each.picture for each in earlier if each.picture), None):
+        section.parts.append(picture)
+    elif rows:
+        ax = plot_intervals(pd.DataFrame(rows), ax=section.figure("Lower is better.", height=2.6))
+        ax.set(title="The error rates", xlabel="share of attempts", xlim=(0, None))
     return section
 
 
+def cautions(study: Study) -> list[str]:
+    """Return a short sentence on each thing that could change the conclusion, the gravest first."""
+    point, found = study.point, []
+    if study.inputs.simulated:
+        found.append("This is a simulated example.")
+    if any(each["auc"] < 0.4 for each in study.separation.values()):
+        found.append("Impostors outscore genuine users: check the labels, and --distance.")
+    found += map(first_sentence, study.inputs.doubts)
+    if study.verdicts and study.scores and study.best != study.scores.name:
+        found.append(f"No verdict here is about {study.best}.")
+    said = any(verdict.name == "FNMR" and verdict.cautions for verdict in study.verdicts)
+    if point and point.fta >= MANY_MISSING and not said:
+        lost = f"{100 * point.fta:.3g}% of genuine attempts have no score {study.scope}"
+        found.append(f"{lost.strip()}.")
+    found += [caution for section in study.sections.values() for caution in section.cautions]
+    if point and not (point.n_genuine and point.n_impostor):
+        found.append(f"With no {'FMR' if point.n_genuine else 'FNMR'}, this is half the picture.")
+    fewest = min((counts.n_subjects for counts in study.counts.values()), default=FEW_SUBJECTS)
+    if not study.has_intervals:
+        found.append("There are no subject IDs, so no intervals.")
+    elif study.independent and not study.verdicts:  # which say so themselves
+        found.append("Rows are taken as independent: if subjects recur, intervals are too narrow.")
+    elif study.has_ids and fewest < FEW_SUBJECTS:
+        found.append(f"A rate rests on only {counted(fewest, 'subject')}, so intervals are rough.")
+    return list(dict.fromkeys(found))
+
+
+def _words(row: Row) -> str:
+    return f"{row['label']} rate" if pd.isna(row["low"]) else f"{row['label']} rate low to high"
+
+
 def _origin(study: Study) -> str:
-    files, data = study.inputs.files, study.scores or study.inputs.detector
-    named = [file.name for file in files if file.role in ("scores", "compare")]
-    parts = [named[0] if len(named) == 1 else counted(len(named), "file")] if named else []
-    if (subjects := getattr(data or study.inputs.counts, "subjects", None)) is not None:
-        parts += [counted(len(subjects), "subject")]
+    names = [file["name"] for file in study.inputs.files if file["role"] in ("scores", "compare")]
+    parts = names if len(names) < 2 else [counted(len(names), "file")]
+    data = study.scores or study.inputs.detector
+    if study.subjects is not None:
+        parts.append(counted(len(study.subjects), "subject"))
     elif data:
-        parts += [counted(len(data.genuine) + len(data.impostor) + len(data.attack), "comparison")]
+        parts.append(
+            counted(len(data.genuine) + len(data.impostor) + len(data.attack), "comparison")
+        )
     return ", ".join(parts)
-
-
-def _picture(study: Study) -> Picture | None:
-    """Return the DET curve or, where there is none, the rates with their intervals."""
-    if study.has_curves:
-        title = "A stricter threshold trades false matches for false non-matches"
-        curves = study.curves
-        for later in study.inputs.evaluation.values():
-            second = replace(det_curve(later, **study.resampling), name="evaluation")
-            curves = [replace(curves[0], name="development"), second]
-        band = f" Shaded: {study.level}s." * study.has_intervals
-        draw = titled(partial(plot_det, curves), title)
-        return Picture(f"The DET curve.{band}", draw, 4.2)
-    if not study.counts:
-        return None
-    rows = []
-    for counts in study.counts.values():
-        found = study.interval(counts)
-        limits = (found.low, found.high) if found else (counts.rate, counts.rate)
-        rows += [(counts.name, counts.rate, *limits, True)]
-    table = pd.DataFrame(rows, columns=["system", "estimate", "low", "high", "tied"])
-    draw = titled(partial(plot_intervals, table, "share of attempts"), "The error rates")
-    return Picture("Lower is better.", draw, 2.6)
