@@ -41,9 +41,9 @@ from .sequential.ratio import log_ratio as log_ratio
 from .sequential.simulation import simulate_sprt as simulate_sprt
 from .sequential.wald import sprt as sprt
 from .verdicts.claims import Claim as Claim
-from .verdicts.judging import judge as judge
+from .verdicts.decide import decide as decide
+from .verdicts.decide import judge as judge
 from .verdicts.planning import plan_test as plan_test
 from .verdicts.rehearsal import simulate_decide as simulate_decide
-from .verdicts.verdict import decide as decide
 
 __version__: str

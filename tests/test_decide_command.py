@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biolit import InputError, Scores, decide
+from biolit import InputError, Scores, decide, judge
 from biolit.cli import main
-from biolit.verdicts.judging import judge
 
 PLAN = """version = 1
 alpha = 0.05

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from biolit import ErrorCounts, InputError, decide, plan_test, read_scores
+from biolit import ErrorCounts, InputError, decide, judge, plan_test, read_scores
 from biolit.cli import main
 from biolit.reading.plans import read_plan
 from biolit.verdicts import pilot, populations
@@ -297,6 +297,14 @@ def test_a_fixed_plan_gives_all_claims_one_size_and_decide_judges_there(tmp_path
     for n, expected in ((fmr.fixed - 1, 4), (fmr.fixed, 0)):
         judged = write_scores(tmp_path / "test.csv", n, 1)
         assert command(capsys, "decide", judged, "--plan", out)[0] == expected
+
+
+def test_a_claim_that_one_subject_can_show_is_planned_and_judged_at_that_size(tmp_path, capsys):
+    out, claim = tmp_path / "plan.toml", "--error fnmr --bound 0.97 --true-rate 0.01 --n-runs 50"
+    assert command(capsys, "plan", claim, "--fixed --out", out)[0] == 0
+    one = ErrorCounts.from_arrays([0], 1, reference=["a"])
+    (found,) = judge(one, read_plan(out))
+    assert (found.fixed, found.decision, found.upper) == (1, "pass", pytest.approx(0.95))
 
 
 def test_a_pilot_of_decisions_needs_no_threshold(tmp_path, capsys):

@@ -2,15 +2,12 @@
 
 import argparse
 import json
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from biolit.cli import Commands
 from biolit.cli.options import add_reading_options, input_path, reading_options
 from biolit.errors import InputError
 from biolit.kinds import ERRORS
-
-if TYPE_CHECKING:
-    from biolit import ErrorCounts, Scores
 
 STATUS = {"pass": 0, "fail": 3, "continue": 4}
 CLAIM_OPTIONS = {
@@ -49,43 +46,43 @@ def add_commands(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Print the verdicts, and return their exit status."""
-    from dataclasses import replace
-
     from biolit.reading.plans import read_plan
-    from biolit.reading.scores import file_kind, read_scores
-    from biolit.reading.tables import read_counts
-    from biolit.verdicts.judging import judge, overall
+    from biolit.reading.scores import read_any
+    from biolit.scores.building.builder import only
+    from biolit.scores.scores import Scores
+    from biolit.verdicts.decide import judge, overall
 
     error, bound, options = arguments.error, arguments.bound, reading_options(arguments)
     plan = read_plan(arguments.plan) if arguments.plan else None
     if (bound is not None and not error) or (plan is None and bound is None):
         raise InputError("give --error and --bound, as in --error fnmr --bound 0.05, or a --plan")
     if plan and error:
-        if not (chosen := tuple(claim for claim in plan.claims if claim.error == error)):
+        plan = replace(plan, claims=tuple(claim for claim in plan.claims if claim.error == error))
+        if not plan.claims:
             raise InputError(f"the plan makes no claim about {error.upper()}: leave out --error")
-        plan = replace(plan, claims=chosen)
-    data: Scores | ErrorCounts
-    if (kind := file_kind(arguments.scores, **options)) == "counts":
-        data = read_counts(arguments.scores, **options)
-    else:
-        if plan and plan.higher_is_match is not None and kind == "scores":
-            options.setdefault("higher_is_match", plan.higher_is_match)
-        data = read_scores(arguments.scores, **options)
+    read = read_any(arguments.scores, planned=plan.higher_is_match if plan else None, **options)
+    data = only(read) if isinstance(read, dict) else read
     given = {name: getattr(arguments, name) for name in (*CLAIM_OPTIONS, "independent")}
     verdicts = judge(data, plan, bounds=None if bound is None else {error: bound}, **given)
+    if plan and len(verdicts) < len(plan.claims):
+        raise InputError("counts answer one claim, and the plan has several: choose with --error")
+
     decision, notes = overall(verdicts), [*getattr(data, "notes", ())]
     doubts = tuple(note.split(". ")[0] for note in notes if note.severity == "caution")
     verdicts = [replace(verdict, cautions=verdict.cautions + doubts) for verdict in verdicts]
-    if kind != "scores" and arguments.threshold is not None:
+    if arguments.threshold is not None and (not isinstance(data, Scores) or data.decisions):
         notes.append("The file has no scores, so --threshold changes nothing.")
-    if plan and len(verdicts) < len(plan.claims):
-        raise InputError("counts answer one claim, and the plan has several: choose with --error")
     if arguments.json:
+        each = [verdict.summary() for verdict in verdicts]
         whole = {"decision": decision, "plan_sha256": plan and plan.sha256, "reading": notes}
-        one = verdicts[0].summary() if len(verdicts) == 1 else {}
-        print(json.dumps(one | whole | {"verdicts": [v.summary() for v in verdicts]}, indent=2))
-    else:
-        notes += [f"The plan has SHA-256 {plan.sha256}."] if plan else []
-        notes += [f"All claims together: {decision}."] * (len(verdicts) > 1)
-        print("\n\n".join(map(str, verdicts)), *[" ".join(notes)] * bool(notes), sep="\n")
+        one = each[0] if len(each) == 1 else {}
+        print(json.dumps(one | whole | {"verdicts": each}, indent=2))
+        return STATUS[decision]
+    if plan:
+        notes.append(f"The plan has SHA-256 {plan.sha256}.")
+    if len(verdicts) > 1:
+        notes.append(f"All claims together: {decision}.")
+    print(*verdicts, sep="\n\n")
+    if notes:
+        print(*notes)
     return STATUS[decision]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import biolit  # it loads each name when first used, which keeps --help quick
 from biolit.cli import Commands
 from biolit.cli.options import add_reading_options, input_path, reading_options
 from biolit.errors import InputError
@@ -12,26 +13,25 @@ from biolit.kinds import ERRORS
 from biolit.result import counted
 
 if TYPE_CHECKING:
-    from biolit.scores.counts import ErrorCounts
     from biolit.verdicts.planning import Sizes
 
 CLAIM_OPTIONS = {
     "bound": (float, "the rate to be shown, as a fraction"),
     "acceptable": (float, "should pass (default: half the bound, or the true rate if higher)"),
     "attempts": (int, "for each subject, or each impostor pair (default: as the pilot, or 1)"),
-    "max-subject-rate": (float, "FMR, FAR: a ceiling on one subject's rate (default: sqrt(bound))"),
+    "max_subject_rate": (float, "FMR, FAR: a ceiling on one subject's rate (default: sqrt(bound))"),
     "interval": (str, "with --fixed: subjects (default), iso, bootstrap, rule-of-3 or binomial"),
-    "true-rate": (float, "the rate to plan for (default: acceptable, or the pilot's if higher)"),
+    "true_rate": (float, "the rate to plan for (default: acceptable, or the pilot's if higher)"),
     "rho": (float, "correlation of repeated attempts (default: from the pilot, or 1)"),
-    "subject-variance": (float, "impostors' subject effect (default: from the pilot, or 0.2)"),
+    "subject_variance": (float, "impostors' subject effect (default: from the pilot, or 0.2)"),
 }
 SHARED_OPTIONS = {
     "alpha": (float, 0.05, "chance of passing a matcher at the bound, one-sided (default: 0.05)"),
     "beta": (float, 0.10, "chance of not passing an acceptable matcher (default: 0.10)"),
     "subjects": (int, None, "the subjects at hand"),
-    "subject-cost": (float, None, "cost of recruiting one subject"),
-    "attempt-cost": (float, None, "cost of one attempt by one subject"),
-    "n-runs": (int, None, "simulated tests (default: 1000, or fewer for very large tests)"),
+    "subject_cost": (float, None, "cost of recruiting one subject"),
+    "attempt_cost": (float, None, "cost of one attempt by one subject"),
+    "n_runs": (int, None, "simulated tests (default: 1000, or fewer for very large tests)"),
 }
 
 
@@ -60,7 +60,7 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "plan",
         help="say how many subjects a claim needs, and write a plan file",
-        epilog="The Common Criteria's two-sided 80% is an alpha of 0.1: biolit plan --alpha 0.1 "
+        epilog="A two-sided 80% interval is an alpha of 0.1: biolit plan --alpha 0.1 "
         "--error fmr --bound 0.0001 --error fnmr --bound 0.05 --attempts 10",
     )
     parser.add_argument(
@@ -69,9 +69,9 @@ def add_commands(commands: Commands) -> None:
     group = parser.add_argument_group("a claim (repeat, from --error on, for another)")
     group.add_argument("--error", action=_ForClaim, type=str.lower, choices=ERRORS, required=True)
     for name, (kind, text) in CLAIM_OPTIONS.items():
-        group.add_argument(f"--{name}", action=_ForClaim, type=kind, help=text)
+        group.add_argument("--" + name.replace("_", "-"), action=_ForClaim, type=kind, help=text)
     for name, (kind, default, text) in SHARED_OPTIONS.items():
-        parser.add_argument(f"--{name}", type=kind, default=default, help=text)
+        parser.add_argument("--" + name.replace("_", "-"), type=kind, default=default, help=text)
     parser.add_argument("--threshold", type=float, help="default: the pilot's, at acceptable FMR")
     text = "plan one look, at N subjects (default: the fixed size that serves every claim)"
     parser.add_argument("--fixed", type=int, nargs="?", const=True, metavar="N", help=text)
@@ -85,25 +85,24 @@ def run(arguments: argparse.Namespace) -> int:
     """Print the sizes for each claim, and write the plan if asked."""
     from biolit import checks
     from biolit.reading.plans import write_plan
-    from biolit.verdicts.claims import Claim
-    from biolit.verdicts.planning import plan_test
 
     claims, options = arguments.claims, reading_options(arguments)
     if any("bound" not in c for c in claims) or len({c["error"] for c in claims}) < len(claims):
         raise InputError("give each --error once, and follow it with its --bound")
     seed = checks.whole("seed", arguments.seed, least=0)
-    intervals = [claim.pop("interval", "subjects") for claim in claims]
-    for claim, interval in zip(claims, intervals, strict=True):  # refuse before the simulation
-        size = 2 if arguments.fixed is True else arguments.fixed
-        Claim(claim["error"], claim["bound"], fixed=size, interval=interval)
-    pilots: Sequence[ErrorCounts | None] = [None] * len(claims)
+    intervals = {claim["error"]: claim.pop("interval", "subjects") for claim in claims}
+    for claim in claims:  # refuse before the simulation
+        size, error = 2 if arguments.fixed is True else arguments.fixed, claim["error"]
+        biolit.Claim(error, claim["bound"], fixed=size, interval=intervals[error])
+    pilots: Sequence[biolit.ErrorCounts | None] = [None] * len(claims)
     threshold, higher = arguments.threshold, arguments.higher_is_match
     if arguments.pilot:
         pilots, threshold, higher = _read_pilot(arguments)
     elif options.keys() - {"higher_is_match"}:
         raise InputError("options for reading apply only to a pilot: give one, or leave them out")
-    shared = {key: getattr(arguments, key) for key in (n.replace("-", "_") for n in SHARED_OPTIONS)}
-    sizes = [plan_test(p, **c, **shared, rng=seed) for p, c in zip(pilots, claims, strict=True)]
+    shared = {name: getattr(arguments, name) for name in SHARED_OPTIONS}
+    pairs = zip(pilots, claims, strict=True)
+    sizes = [biolit.plan_test(pilot, **claim, **shared, rng=seed) for pilot, claim in pairs]
     print(*sizes, sep="\n\n")
     if len(sizes) > 1:
         print(
@@ -117,8 +116,7 @@ def run(arguments: argparse.Namespace) -> int:
         for short in (s for s in sizes if size < (s.fixed or s.limit)):
             print(f"That is less than the fixed size for the {short.error.upper()} claim.")
     if arguments.out:
-        pairs = zip(sizes, intervals, strict=True)
-        fixed = [replace(s.claim, fixed=size, interval=interval) for s, interval in pairs]
+        fixed = [replace(s.claim, fixed=size, interval=intervals[s.error]) for s in sizes]
         plan = write_plan(arguments.out, fixed, threshold=threshold, higher_is_match=higher)
         most = ", ".join(f"{claim.attempts} for {claim.error.upper()}" for claim in fixed)
         print(f"\nThe plan is in {arguments.out}, with SHA-256 {plan.sha256}.")
@@ -139,19 +137,17 @@ def _common_size(sizes: "list[Sizes]") -> int:
 
 def _read_pilot(
     arguments: argparse.Namespace,
-) -> "tuple[list[ErrorCounts], float | None, bool | None]":
+) -> "tuple[list[biolit.ErrorCounts], float | None, bool | None]":
     """Return the pilot's counts for each claim, and the threshold and polarity to record."""
-    from biolit.reading.scores import read_scores
-    from biolit.verdicts.claims import Claim
-
-    scores = read_scores(arguments.pilot, **reading_options(arguments))
+    scores = biolit.read_scores(arguments.pilot, **reading_options(arguments))
     claims, threshold = arguments.claims, arguments.threshold
     for note in scores.notes:
         print(note)
     if scores.decisions:  # the system has applied its own threshold
         return [scores.errors(claim["error"], None) for claim in claims], None, None
-    for claim in (c for c in claims if c["error"] == "fmr" and arguments.threshold is None):
-        point = scores.at_fmr(Claim("fmr", claim["bound"], claim.get("acceptable")).acceptable)
+    fmr = next((claim for claim in claims if claim["error"] == "fmr"), None)
+    if fmr and threshold is None:
+        point = scores.at_fmr(biolit.Claim("fmr", fmr["bound"], fmr.get("acceptable")).acceptable)
         if point.supported:
             threshold = point.threshold
             print(f"Threshold {threshold!r}, set on the pilot. Judge it on new subjects.\n")

@@ -21,8 +21,8 @@ def categories(column: ArrayLike, name: str, *, bands: bool = True) -> tuple[Int
     Measurements are cut into four bands of about equal size. Blanks are a category of their own.
     """
     codes, found = pd.factorize(pd.Series(column), use_na_sentinel=False)
-    values = pd.DataFrame({"text": pd.Series(found, dtype=object), "rows": np.bincount(codes)})
-    values["text"] = values.text.fillna("").astype(str).str.strip().replace("", NOT_LISTED)
+    text = pd.Series(found, dtype=object).astype(str).mask(pd.isna(found), "").str.strip()
+    values = pd.DataFrame({"text": text.replace("", NOT_LISTED), "rows": np.bincount(codes)})
     number = pd.to_numeric(values.text.where(values.text != NOT_LISTED), errors="coerce")
     values["key"] = values.text.str.casefold()
     if bands and number.nunique() > MOST_CODES:

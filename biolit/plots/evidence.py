@@ -5,11 +5,11 @@ from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from biolit.plots.theme import BLUE, ORANGE, axes
 from biolit.result import counted
-from biolit.verdicts.statement import Verdict
+from biolit.verdicts.verdict import Verdict
 
 
 def plot_evidence(verdict: Verdict, ax: Axes | None = None) -> Axes:
@@ -50,7 +50,7 @@ def _evidence(v: Verdict, ax: Axes) -> None:
         path = np.array([v.evidence_at(r, r) for r in x])
         ax.set(xlabel="Rate r; the dots are at the acceptable rate and the bound", xscale="log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
-        ax.xaxis.set_major_formatter(FuncFormatter(_plain))
+        ax.xaxis.set_major_formatter("{x:g}")
     shown = np.exp(np.clip([*path, v.log_evidence], log(0.01), log(reach)))
     for side, (colour, word) in enumerate([(BLUE, "pass"), (ORANGE, "fail")]):
         ax.plot(x, shown[:-1, side], color=colour, label=labels[side] + ends[side])
@@ -59,9 +59,5 @@ def _evidence(v: Verdict, ax: Axes) -> None:
         ax.axhline(needed[side], label=label, color=colour, linestyle="--", linewidth=1)
     ax.set(yscale="log", ylim=(0.007, 1.4 * reach), ylabel="Evidence (clipped at the edges)")
     ax.minorticks_off()  # they are not shown, and would take half the time to draw
-    ax.yaxis.set_major_formatter(FuncFormatter(_plain))
+    ax.yaxis.set_major_formatter("{x:g}")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2)
-
-
-def _plain(value: float, _: int) -> str:
-    return f"{value:g}"

@@ -3,7 +3,7 @@
 import json
 import sys
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
@@ -54,13 +54,15 @@ def write_plan(
     """
     if len(risks := {(claim.alpha, claim.beta) for claim in claims}) != 1:
         raise InputError("a plan needs at least one claim, and the same alpha and beta for all")
-    top: Table = dict(zip(("version", "alpha", "beta"), (VERSION, *risks.pop()), strict=True))
-    top["higher_is_match"] = higher_is_match
-    top["threshold"] = _finite(threshold)
+    alpha, beta = risks.pop()
+    top: Table = {"version": VERSION, "alpha": alpha, "beta": beta}
+    top |= {"higher_is_match": higher_is_match, "threshold": _finite(threshold)}
     text = f"# A biolit test plan. Any edit changes its hash.\n{_lines(top)}"
     for claim in claims:
-        keys = [key for key in CLAIM_KEYS | SINCE_2 if claim.fixed or key != "interval"]
-        text += f"\n[[claim]]\n{_lines({key: getattr(claim, key) for key in keys})}"
+        table = {key: getattr(claim, key) for key in CLAIM_KEYS | SINCE_2}
+        if not claim.fixed:
+            del table["interval"]
+        text += f"\n[[claim]]\n{_lines(table)}"
     plan, file = _parse(text.encode()), Path(path)
     with staged(file.parent, remedy="choose another name for the plan, or delete it") as scratch:
         (scratch / file.name).write_bytes(text.encode())
@@ -99,16 +101,12 @@ def _claim(table: object, top: Table, place: str) -> Claim:
     if top["version"] == 1 and (later := sorted(table.keys() & SINCE_2)):
         raise InputError(f"{later[0]} in {place} needs version = 2")
     try:
-        return Claim(
-            **table | {"error": table["error"].lower()}, alpha=top["alpha"], beta=top["beta"]
-        )
+        return Claim(table.pop("error").lower(), **table, alpha=top["alpha"], beta=top["beta"])
     except InputError as error:
         raise InputError(f"in {place}, {error}") from None
 
 
-def _check_keys(
-    table: Table, kinds: Mapping[str, tuple[str, tuple[type, ...]]], place: str
-) -> None:
+def _check_keys(table: Table, kinds: Table, place: str) -> None:
     for key, value in table.items():
         if key not in kinds:
             close = get_close_matches(key.lower(), kinds, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biolit import checks
-from biolit.checks import Floats, Ints
+from biolit.checks import Floats
 from biolit.errors import InputError
 from biolit.kinds import ERRORS, MATED, PAIRED, TRANSACTIONS, class_of
 from biolit.scores.comparisons import Comparisons
@@ -104,15 +104,11 @@ def pairs_of(
     keys.sort()
     while keys.size:  # a chunk at a time, to the end of its last pair
         key, keys = np.split(keys, [keys.searchsorted(keys[:CHUNK][-1] | 1, "right")])
-        starts = run_starts(key >> 1)
-        first, second = (codes.astype(np.int32) for codes in np.divmod(key[starts] >> 1, n))
+        pair = key >> 1
+        starts = np.flatnonzero(np.r_[True, pair[1:] != pair[:-1]])
+        first, second = (codes.astype(np.int32) for codes in np.divmod(pair[starts], n))
         errors = np.add.reduceat(key & 1, starts, dtype=np.int64)
         yield Pairs(first, second, errors, np.diff(starts, append=key.size))
-
-
-def run_starts(ordered: Codes) -> Ints:
-    """Return where each run of equal values begins."""
-    return np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
 
 
 def _counted(score: Floats, error: str) -> NDArray[np.bool_]:

@@ -1,7 +1,9 @@
 """What a lab sets out to show, and fixes before it sees the data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import sqrt
+from typing import Any
 
 from biolit import checks
 from biolit.errors import InputError
@@ -10,7 +12,7 @@ from biolit.kinds import ERRORS, PAIRED, SEARCHES
 from biolit.sequential.wald import error_rates
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Claim:
     """The claim that the rate ``error`` is below ``bound``, and the rules for testing it.
 
@@ -25,45 +27,31 @@ class Claim:
 
     error: str
     bound: float
-    acceptable: float
-    attempts: int | None
-    alpha: float
-    beta: float
-    max_subject_rate: float | None
-    fixed: int | None
-    interval: str
+    acceptable: float | Any = None  # None is replaced at once, so readers may rely on a float
+    attempts: int | None = None
+    alpha: float = 0.05
+    beta: float = 0.10
+    max_subject_rate: float | None = None
+    fixed: int | None = None
+    interval: str = "subjects"
 
-    def __init__(
-        self,
-        error: str,
-        bound: float,
-        acceptable: float | None = None,
-        attempts: int | None = None,
-        alpha: float = 0.05,
-        beta: float = 0.10,
-        max_subject_rate: float | None = None,
-        fixed: int | None = None,
-        interval: str = "subjects",
-    ) -> None:
-        error = checks.choice("error", error, ERRORS + SEARCHES)
-        bound = checks.probability("bound", bound)
-        acceptable = bound / 2 if acceptable is None else acceptable
+    def __post_init__(self) -> None:
+        checks.choice("error", self.error, ERRORS + SEARCHES)
+        bound = checks.probability("bound", self.bound)
+        acceptable = bound / 2 if self.acceptable is None else self.acceptable
         if checks.probability("acceptable", acceptable) >= bound:
             raise InputError(f"acceptable ({acceptable:g}) must be below the bound ({bound:g})")
-        if checks.choice("interval", interval, METHODS) != "subjects" and fixed is None:
+        if checks.choice("interval", self.interval, METHODS) != "subjects" and self.fixed is None:
             raise InputError("interval names the method for a test of fixed size: give fixed too")
-        alpha, beta = error_rates(alpha, beta)
-        vars(self).update(
-            error=error,
-            bound=bound,
-            acceptable=float(acceptable),
-            attempts=None if attempts is None else checks.whole("max_attempts", attempts),
-            alpha=alpha,
-            beta=beta,
-            max_subject_rate=_ceiling(error, bound, max_subject_rate),
-            fixed=None if fixed is None else checks.whole("fixed", fixed, least=2),
-            interval=interval,
-        )
+        alpha, beta = error_rates(self.alpha, self.beta)
+        checked = vars(self)  # the class is frozen
+        checked.update(bound=bound, acceptable=float(acceptable), alpha=alpha, beta=beta)
+        checked["max_subject_rate"] = _ceiling(self.error, bound, self.max_subject_rate)
+        if self.attempts is not None:
+            checked["attempts"] = checks.whole("max_attempts", self.attempts)
+        if self.fixed is not None:
+            least = 2 if self.error in PAIRED else 1
+            checked["fixed"] = checks.whole("fixed", self.fixed, least=least)
 
 
 @dataclass(frozen=True)
@@ -80,6 +68,38 @@ class Plan:
     beta: float
     claims: tuple[Claim, ...]
     sha256: str
+
+
+def claims_from(plan: Plan | None, bounds: Mapping[str, float], **options: Any) -> list[Claim]:
+    """Return the plan's claims, or else one for each of ``bounds``.
+
+    ``options`` are fields of ``Claim``, or None where not given. They must agree with the plan.
+    """
+    planned = {claim.error: claim for claim in plan.claims} if plan else {}
+    if not (errors := planned or bounds):
+        raise InputError("there is no claim to judge: give an error and its bound, or a plan")
+    if other := bounds.keys() - errors.keys():
+        raise InputError(
+            f"the plan makes no claim about {min(other).upper()}: leave out one of the two"
+        )
+    claims, mixed = [], len({error in PAIRED for error in errors}) > 1
+    for error in errors:
+        given = {"bound": bounds.get(error), **options}
+        if mixed:  # the limit is for the subjects' own attempts, and the ceiling for impostors
+            del given["attempts" if error in PAIRED else "max_subject_rate"]
+        if plan:
+            for name, value in given.items():
+                agree(name, value, getattr(planned[error], name))
+            claims.append(planned[error])
+        else:
+            claims.append(Claim(error, **{k: v for k, v in given.items() if v is not None}))
+    return claims
+
+
+def agree(name: str, given: float | None, planned: float | None) -> None:
+    """Stop if an option contradicts the plan."""
+    if given is not None and planned not in (None, given):
+        raise InputError(f"{name} is {given}, but the plan fixed {planned}: leave it out")
 
 
 def _ceiling(error: str, bound: float, given: float | None) -> float | None:

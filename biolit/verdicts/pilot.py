@@ -1,18 +1,17 @@
 """How errors cluster: measured on a pilot, and turned into a population to rehearse a test on."""
 
-from dataclasses import replace
 from math import ceil, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy.special import ndtri, owens_t
 
 from biolit import checks
-from biolit.checks import Floats, Ints
 from biolit.errors import InputError
 from biolit.inference.intervals import rate_interval
+from biolit.kinds import PAIRED
 from biolit.scores.counts import ErrorCounts
+from biolit.verdicts.claims import Claim
 from biolit.verdicts.populations import Genuine, Impostors, beta_binomial, normal_scores
 
 CAUTIOUS_VARIANCE, MOST_VARIANCE = 0.2, 0.4
@@ -59,46 +58,27 @@ class Design(NamedTuple):
         if m > 1 and (r := score_correlation(self.rho, rate)) < 0.99:
             w = max(r - 2 * variance, 0)
             return normal_scores(rate, subject_variance=variance, pair_variance=w, attempts=m)
-        once = normal_scores(rate, subject_variance=variance, pair_variance=0)
-
-        def all_alike(u: Floats, met: None, start: int, rng: Generator) -> tuple[Ints, Ints, Ints]:
-            i, j, errors = once.meet(u, met, start, rng)
-            return i, j, errors * m
-
-        return replace(once, attempts=m, meet=all_alike)
+        # Attempts that all agree say no more than one does.
+        return normal_scores(rate, subject_variance=variance, pair_variance=0)
 
 
-def assumptions(
+def design_for(
+    claim: Claim,
     pilot: ErrorCounts | None,
-    mated: bool,
-    rate: float,
-    acceptable: float,
+    rate: float | None,
     attempts: int | None,
     rho: float | None,
     variance: float | None,
 ) -> Design:
-    """Take each of attempts, ρ and subject variance as given, from the pilot, or cautiously.
-
-    A genuine pilot's unequal attempts become a hundred equally likely values.
-    """
-    unit, notes = "subject" if mated else "pair", []
-    if rate > acceptable:
-        notes.append("That is above the acceptable rate, so decide may fail it: raise acceptable.")
-    each = [1 if attempts is None else attempts]
-    if pilot:
-        if pilot.subjects is None:
-            raise InputError("a pilot needs subject IDs to show how errors cluster: leave it out")
-        if pilot.retried and attempts is None:
-            raise InputError("the pilot's subjects retried: give the most allowed, as attempts")
+    """Take the rate, attempts, ρ and subject variance as given, from the pilot, or cautiously."""
+    mated, notes = claim.error not in PAIRED, []
+    if pilot is not None:
+        _check(pilot, claim, attempts)
         most = max(pilot.most_attempts, attempts or 1) if pilot.retried else None
         notes.append(f"Pilot: {rate_interval(pilot, max_attempts=most)}")
-        if attempts is None:
-            _, m, number = pilot.tally()
-            levels = np.linspace(0, 1, 100) if mated else [0.5]
-            each = np.quantile(m, levels, weights=number, method="inverted_cdf").tolist()
-    each = [checks.whole("attempts", m, most=MOST_ATTEMPTS[unit]) for m in each]
-    span = f"{min(each)} to {max(each)}, as in the pilot" if np.ptp(each) else each[0]
-    notes.append(f"Attempts for each {unit}: {span}.")
+    rate = _rate(claim, pilot, rate)
+    each, note = _attempts(pilot, mated, attempts)
+
     source = "as given"
     if rho is None and pilot:
         rho, source = pilot_rho(pilot), "from the pilot, with a margin"
@@ -106,11 +86,12 @@ def assumptions(
         rho, source = 1, "so repeats add nothing; give rho or a pilot to count them"
     rho = checks.probability("rho", rho, closed=True)
     if max(each) > 1 or rho < 1:
-        notes[-1] += f" They correlate at rho = {rho:.3g}, {source}."
+        note += f" They correlate at rho = {rho:.3g}, {source}."
     if mated:
         if variance is not None:
             raise InputError("subject_variance is for FMR and FAR: for FNMR and FRR give rho")
-        return Design(rate, tuple(each), rho, None, tuple(notes))
+        return Design(rate, each, rho, None, (*notes, note))
+
     source = "as given"
     if variance is None and pilot and pilot.total_errors >= FEWEST_ERRORS:
         variance, source = pilot_subject_variance(pilot), "from the pilot, with a margin"
@@ -118,8 +99,48 @@ def assumptions(
         variance, source = CAUTIOUS_VARIANCE, f"for want of a pilot with {FEWEST_ERRORS} errors"
     if checks.probability("subject_variance", variance, closed=True) > MOST_VARIANCE:
         raise InputError(f"subject_variance must be from 0 to {MOST_VARIANCE}, not {variance}")
-    notes.append(f"Every two subjects are compared; subject variance {variance:.3g}, {source}.")
-    return Design(rate, tuple(each), rho, variance, tuple(notes))
+    last = f"Every two subjects are compared; subject variance {variance:.3g}, {source}."
+    return Design(rate, each, rho, variance, (*notes, note, last))
+
+
+def _check(pilot: ErrorCounts, claim: Claim, attempts: int | None) -> None:
+    if not isinstance(pilot, ErrorCounts) or pilot.mated == (claim.error in PAIRED):
+        raise InputError(
+            f"pilot must be ErrorCounts, such as scores.errors({claim.error!r}, threshold)"
+        )
+    if pilot.subjects is None:
+        raise InputError("a pilot needs subject IDs to show how errors cluster: leave it out")
+    if pilot.retried and attempts is None:
+        raise InputError("the pilot's subjects retried: give the most allowed, as attempts")
+
+
+def _rate(claim: Claim, pilot: ErrorCounts | None, given: float | None) -> float:
+    """A pilot can raise the rate to plan for, but never lower it."""
+    if given is not None:
+        if checks.probability("true_rate", given) >= claim.bound:
+            raise InputError(f"true_rate must be below the bound of {claim.bound:g}")
+        return given
+    rate = max(claim.acceptable, float(f"{pilot.rate:.3g}") if pilot else 0)
+    if rate >= claim.bound:
+        raise InputError(
+            f"the pilot's {claim.error.upper()} is {rate:g}, so no number of subjects can be "
+            f"expected to show a bound of {claim.bound:g}: change the threshold or the bound"
+        )
+    return rate
+
+
+def _attempts(
+    pilot: ErrorCounts | None, mated: bool, given: int | None
+) -> tuple[tuple[int, ...], str]:
+    """A genuine pilot's unequal attempts become a hundred equally likely values."""
+    unit, each = "subject" if mated else "pair", [1 if given is None else given]
+    if pilot and given is None:
+        _, m, number = pilot.tally()
+        levels = np.linspace(0, 1, 100) if mated else [0.5]
+        each = np.quantile(m, levels, weights=number, method="inverted_cdf").tolist()
+    each = [checks.whole("attempts", m, most=MOST_ATTEMPTS[unit]) for m in each]
+    span = f"{min(each)} to {max(each)}, as in the pilot" if np.ptp(each) else each[0]
+    return tuple(each), f"Attempts for each {unit}: {span}."
 
 
 def pilot_rho(counts: ErrorCounts) -> float:

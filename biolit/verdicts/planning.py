@@ -11,15 +11,14 @@ from scipy.special import bdtr, bdtrin
 from biolit import checks
 from biolit.checks import Floats, Ints, Seed
 from biolit.errors import InputError
-from biolit.kinds import PAIRED
 from biolit.result import Result, counted
 from biolit.scores.counts import ErrorCounts
 from biolit.sequential.fixed import fixed_sample_size
 from biolit.verdicts.claims import Claim
-from biolit.verdicts.pilot import Design, assumptions
+from biolit.verdicts.decide import one_look
+from biolit.verdicts.pilot import Design, design_for
 from biolit.verdicts.populations import Genuine, Impostors
-from biolit.verdicts.rehearsal import Rehearsal, simulate_decide
-from biolit.verdicts.verdict import one_look
+from biolit.verdicts.rehearsal import Rehearsal, rehearse
 
 MOST_SUBJECTS, MOST_ERRORS, MOST_RUNS = 50_000, 10_000, 20_000
 MIXES = (1, 2, 3, 5, 10, 20, 50)
@@ -95,7 +94,7 @@ class Sizes(Result):
 
     def __str__(self) -> str:
         ceiling = self.claim.max_subject_rate or 1
-        condition = f" if no subject's own is above {ceiling:.3g}" * (ceiling < 1)
+        condition = f" if no subject's own is above {ceiling:.3g}" if ceiling < 1 else ""
         lines = [
             f"Claim: {self.error.upper()} at most {self.bound:g}{condition}, with "
             f"{100 * (1 - self.alpha):g}% one-sided confidence; {self.acceptable:g} is acceptable.",
@@ -179,74 +178,66 @@ def plan_test(
     to 1,000, and to as few as 200 for the largest tests.
     """
     claim = Claim(error, bound, acceptable, None, alpha, beta, max_subject_rate)
-    mated = error not in PAIRED
     if max(alpha, beta) > 0.5 or beta < 0.001:
         raise InputError("planning takes alpha up to 0.5, and beta from 0.001 to 0.5")
-    if pilot is not None and (not isinstance(pilot, ErrorCounts) or pilot.mated != mated):
-        raise InputError(f"pilot must be ErrorCounts, such as scores.errors({error!r}, threshold)")
-    if true_rate is None:
-        true_rate = max(claim.acceptable, float(f"{pilot.rate:.3g}") if pilot else 0)
-        if true_rate >= bound:
-            raise InputError(
-                f"the pilot's {error.upper()} is {true_rate:g}, so no number of subjects can be "
-                f"expected to show a bound of {bound:g}: change the threshold or the bound"
-            )
-    if checks.probability("true_rate", true_rate) >= bound:
-        raise InputError(f"true_rate must be below the bound of {bound:g}")
-    if acceptable is None:  # or decide would often fail the very matcher that is planned for
-        acceptable = max(claim.acceptable, true_rate)
     costs = subject_cost, attempt_cost
     if costs != (None, None) and not all(c is not None and 0 <= c < np.inf for c in costs):
         raise InputError("give both subject_cost and attempt_cost, as numbers of at least 0")
     subjects = None if subjects is None else checks.whole("subjects", subjects)
-    design = assumptions(pilot, mated, true_rate, acceptable, attempts, rho, subject_variance)
-    claim = replace(claim, acceptable=acceptable, attempts=max(design.attempts))
+    design = design_for(claim, pilot, true_rate, attempts, rho, subject_variance)
+    if design.rate > claim.acceptable:
+        if acceptable is None:  # or decide would often fail the very matcher that is planned for
+            claim = replace(claim, acceptable=design.rate)
+        else:
+            note = "That is above the acceptable rate, so decide may fail it: raise acceptable."
+            design = design._replace(notes=(note, *design.notes))
+    claim = replace(claim, attempts=max(design.attempts))
 
-    draw = np.random.default_rng(rng)
-    limit = min(MOST_SUBJECTS, design.people(MOST_ERRORS / true_rate))
+    limit = min(MOST_SUBJECTS, design.people(MOST_ERRORS / design.rate))
     fewest, paper = _first_guesses(design, claim)
     if max(fewest, paper) > limit:
         raise InputError(
             f"an {error.upper()} bound of {bound:g} needs {fewest:,} subjects even with no errors, "
-            f"and {paper:,} by the paper's equation 6 at a true rate of {true_rate:.3g}. Planning "
-            f"stops at {limit:,}: raise the bound, or plan for a true rate further below it"
+            f"and {paper:,} by the paper's equation 6 at a true rate of {design.rate:.3g}. Planning"
+            f" stops at {limit:,}: raise the bound, or plan for a true rate further below it"
         )
-    least = ceil(5 / beta)
-    look = _OneLook(claim, limit, least, draw)
+    least, draw = ceil(5 / beta), np.random.default_rng(rng)
+    look = _OneLook(claim, design, limit, least, draw)
     if n_runs is None:  # a run's work grows with its subjects, and with its errors
-        n = look.size(design) or limit
-        work = 500 + n + 5 * true_rate * (n if mated else n * n / 2)
+        n = look.size() or limit
+        work = 500 + n + 5 * design.rate * (n if design.mated else n * n / 2)
         work *= 1 if None in costs else 4
         n_runs = max(least, int(np.clip(round(1.5e6 / work, -2), 200, 1000)))
-    n_runs = checks.whole("n_runs", n_runs, least=least, most=MOST_RUNS)
-    look = look._replace(n_runs=n_runs)
-    fixed, mixes = look.size(design), []
-    reach = min(limit, max(10 * (fixed or limit), 1000))
+    look = look._replace(n_runs=checks.whole("n_runs", n_runs, least=least, most=MOST_RUNS))
+    fixed, mixes, at_hand = look.size(), [], None
     if subject_cost is not None and attempt_cost is not None:
-        for m in sorted({*MIXES, *design.attempts[:1]} if design.equal else MIXES):
-            same = design.equal and (design.rho == 1 or m == design.attempts[0])
-            if size := fixed if same else look.size(design._replace(attempts=(m,))):
-                mixes.append(Mix(m, size, size * (subject_cost + m * attempt_cost)))
-    at_hand = None
+        for m, n in look.by_attempts(fixed):
+            mixes.append(Mix(m, n, n * (subject_cost + m * attempt_cost)))
     if subjects:
         n = _looked_at(subjects, fixed, limit)
-        at_hand = look.power(design, n) if n >= fewest else 0.0
-    sequential = simulate_decide(
-        design.population(),
+        at_hand = look.power(n) if n >= fewest else 0.0
+    reach = min(limit, max(10 * (fixed or limit), 1000))
+    sequential = rehearse(design.population(), claim, look.n_runs, reach, draw)
+    return Sizes(
+        error=error,
         bound=bound,
-        acceptable=acceptable,
+        acceptable=claim.acceptable,
         alpha=alpha,
         beta=beta,
-        max_subject_rate=max_subject_rate,
-        n_runs=n_runs,
-        max_subjects=reach,
-        rng=draw,
+        claim=claim,
+        design=design,
+        fewest=fewest,
+        equation_6=paper,
+        fixed=fixed,
+        power=look.power(fixed) if fixed else None,
+        steady=look.exact_sizes()[1] if design.binomial else None,
+        limit=limit,
+        sequential=sequential,
+        mixes=tuple(sorted(mixes, key=lambda mix: mix.cost)),
+        subjects=subjects,
+        power_at_hand=at_hand,
+        n_runs=look.n_runs,
     )
-    power = look.power(design, fixed) if fixed else None
-    cheapest = tuple(sorted(mixes, key=lambda mix: mix.cost))
-    steady = look.exact_sizes(design)[1] if design.binomial else None
-    sizes = fewest, paper, fixed, power, steady, limit, sequential, cheapest, subjects, at_hand
-    return Sizes(error, bound, acceptable, alpha, beta, claim, design, *sizes, n_runs)
 
 
 def _first_guesses(design: Design, claim: Claim) -> tuple[int, int]:
@@ -275,20 +266,23 @@ class _OneLook(NamedTuple):
     """A test that passes if the upper limit from ``rate_interval`` is at most the bound."""
 
     claim: Claim
+    design: Design
     limit: int
     n_runs: int
     rng: np.random.Generator
 
-    def power(self, design: Design, n: int) -> float:
+    def power(self, n: int) -> float:
         """Return the chance that ``n`` subjects pass."""
-        if design.binomial:
-            return float(self._exact(design.rate, np.array([n]))[0])
-        return float(np.mean(self._highs(design.population(), n, self.n_runs) <= self.claim.bound))
+        if self.design.binomial:
+            return float(self._exact(np.array([n]))[0])
+        highs = self._highs(self.design.population(), n, self.n_runs)
+        return float(np.mean(highs <= self.claim.bound))
 
-    def size(self, design: Design) -> int | None:
+    def size(self) -> int | None:
         """Return a size with a power of 1 − ``beta``, or None if it is past the limit."""
+        design = self.design
         if design.binomial:
-            return self.exact_sizes(design)[0]
+            return self.exact_sizes()[0]
         fewest, paper = _first_guesses(design, self.claim)
         # The upper limit nears the true rate as a power of n. Its quantile, unlike the share of
         # passes, says how far off a size is, so a few short rehearsals come close.
@@ -308,22 +302,30 @@ class _OneLook(NamedTuple):
             n = min(ceil(n * max(ratio**pace, 1.02)), self.limit)
         return n
 
-    def exact_sizes(self, design: Design) -> tuple[int | None, int | None]:
+    def by_attempts(self, own_size: int | None) -> Iterator[tuple[int, int]]:
+        """Yield several numbers of attempts, each with its size if that is within the limit."""
+        design = self.design
+        own = design.attempts[:1] if design.equal else ()
+        for m in sorted({*MIXES, *own}):
+            same = design.equal and (m in own or design.rho == 1)
+            size = own_size if same else self._replace(design=design._replace(attempts=(m,))).size()
+            if size:
+                yield m, size
+
+    def exact_sizes(self) -> tuple[int | None, int | None]:
         """Return the first size with enough power, and the size from which all have enough."""
-        top = min(4 * sum(_first_guesses(design, self.claim)), self.limit)
-        enough = self._exact(design.rate, np.arange(top + 1)) >= 1 - self.claim.beta
+        top = min(4 * sum(_first_guesses(self.design, self.claim)), self.limit)
+        enough = self._exact(np.arange(top + 1)) >= 1 - self.claim.beta
         steady = int(np.flatnonzero(~enough)[-1]) + 1 if enough[-1] else None
         return int(enough.argmax()) or None, steady
 
     def _highs(self, source: Genuine | Impostors, n: int, runs: int) -> Floats:
-        most = source.max_attempts if isinstance(source, Genuine) else None
-        claim = replace(self.claim, attempts=most)
+        claim = replace(self.claim, attempts=max(self.design.attempts))
         return np.array([one_look(source.counts(n, self.rng), claim)[0] for _ in range(runs)])
 
-    def _exact(self, rate: float, sizes: Ints) -> Floats:
+    def _exact(self, sizes: Ints) -> Floats:
         """Where each subject is one trial, the interval is Clopper and Pearson's."""
-        first = bdtrin(
-            np.arange(self.claim.bound * sizes.max() + 1), self.claim.alpha, self.claim.bound
-        )
+        bound, alpha = self.claim.bound, self.claim.alpha
+        first = bdtrin(np.arange(bound * sizes.max() + 1), alpha, bound)  # to allow 0, 1... errors
         allowed = np.searchsorted(first, sizes, side="right") - 1
-        return np.where(allowed < 0, 0, bdtr(allowed, sizes, rate))
+        return np.where(allowed < 0, 0, bdtr(allowed, sizes, self.design.rate))

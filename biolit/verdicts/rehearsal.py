@@ -74,11 +74,18 @@ def simulate_decide(
     claim = Claim(error, bound, acceptable, None, alpha, beta, max_subject_rate)
     n_runs = checks.whole("n_runs", n_runs, most=MOST_RUNS)
     limit = checks.whole("max_subjects", max_subjects, least=2, most=MOST_SUBJECTS)
-    bets, draw = betting.stakes(claim.bound, claim.acceptable), np.random.default_rng(rng)
-    if isinstance(population, Genuine):
-        side, stop = _genuine(population, claim, bets, limit, draw, n_runs)
+    return rehearse(population, claim, n_runs, limit, np.random.default_rng(rng))
+
+
+def rehearse(
+    people: Genuine | Impostors, claim: Claim, n_runs: int, limit: int, rng: Generator
+) -> Rehearsal:
+    """Run tests of a claim, each on at most ``limit`` subjects."""
+    bets = betting.stakes(claim.bound, claim.acceptable)
+    if isinstance(people, Genuine):
+        side, stop = _genuine(people, claim, bets, limit, rng, n_runs)
     else:
-        runs = [_impostor(population, claim, bets, limit, draw) for _ in range(n_runs)]
+        runs = [_impostor(people, claim, bets, limit, rng) for _ in range(n_runs)]
         side, stop = np.transpose(runs)
     return Rehearsal(DECISIONS[side], stop)
 

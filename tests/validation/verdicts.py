@@ -14,8 +14,8 @@ from scipy.stats import binom
 from biolit import ErrorCounts, simulate_decide
 from biolit.verdicts import rehearsal
 from biolit.verdicts.claims import Claim
+from biolit.verdicts.decide import one_look
 from biolit.verdicts.populations import Genuine
-from biolit.verdicts.verdict import one_look
 from tests import populations as listed
 
 # For each design and rate: the tests in a cell, and the subjects at which a test is given up.
