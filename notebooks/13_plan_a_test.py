@@ -79,8 +79,9 @@ common = {"alpha": alpha, "beta": beta, "n_runs": n_runs, "rng": seed}
 # - a false non-match rate (FNMR) of at most 0.05,
 # - each as the upper bound of a confidence interval of 80%.
 #
-# That interval is two-sided: it leaves 10% on each side, so $\alpha$ is 0.1, not 0.2. The profile's
-# own worked example settles it, with an upper bound of 0.045 for 5 errors among 174 subjects.
+# The requirement does not say whether that interval has one side or two. We take the stricter reading,
+# two sides, which leaves 10% on each: $\alpha$ is 0.1, not 0.2. Ask your evaluator which they mean, since
+# it moves the bound. Here it is for a test with, say, 5 errors among 174 subjects.
 
 # %%
 seen = 5 / 174

@@ -363,7 +363,7 @@ def test_a_fixed_test_continues_until_its_size_and_then_is_clopper_and_pearson(e
         decide(genuine([0] * 251, 1), **claim)
 
 
-def test_the_common_criteria_example_needs_an_alpha_of_a_tenth():
+def test_a_two_sided_80_percent_normal_interval_is_an_alpha_of_a_tenth():
     claim = {"bound": 0.05, "max_attempts": 1, "fixed": 174, "interval": "iso"}
     found = decide(genuine([1] * 5 + [0] * 169, 1), alpha=0.1, **claim)
     assert (found.decision, round(found.upper, 3)) == ("pass", 0.045)

@@ -13,6 +13,7 @@ from biolit.kinds import ERRORS, MATED, PAIRED, TRANSACTIONS, class_of
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.counts import ErrorCounts, Names
 from biolit.scores.pairs import Codes, Pairs, Store, first_times, store_pairs, store_rows
+from biolit.scores.retries import check_supported
 from biolit.scores.selection import chunks, matches
 
 CHUNK = 1 << 18
@@ -38,7 +39,7 @@ def count_errors(
         arrival = None if time is None else first_times(time, n, *subjects_of(rows, error))
         pairs = pairs_of(rows, n, threshold, error=error, higher_is_match=higher_is_match)
         return table_of(store_pairs(pairs, n, arrival), subjects, error, threshold, arrival)
-    rows = _trials(rows, error, higher_is_match)
+    rows = _trials(rows, error, threshold, higher_is_match)
     counted = _counted(rows.score, error)
     wrong = matches(rows.score, threshold, higher_is_match)[counted] != (error in MATED)
     store = store_rows(wrong.astype(np.int64), np.broadcast_to(np.int64(1), wrong.shape))
@@ -89,7 +90,7 @@ def pairs_of(
     Reference, probe and outcome are the digits of one integer. Sorting those in place brings each
     pair's rows together, at 4 or 8 bytes a row and with no index array.
     """
-    rows = _trials(rows, error, higher_is_match)
+    rows = _trials(rows, error, threshold, higher_is_match)
     references, probes = subjects_of(rows, error)
     keys, size = np.empty(len(rows), np.uint32 if 2 * n * n < 2**32 else np.int64), 0
     for part in chunks(len(rows), CHUNK):
@@ -116,10 +117,11 @@ def _counted(score: Floats, error: str) -> NDArray[np.bool_]:
     return np.full(score.size, True) if error in TRANSACTIONS else ~np.isnan(score)
 
 
-def _trials(rows: Comparisons, error: str, higher_is_match: bool) -> Comparisons:
+def _trials(rows: Comparisons, error: str, threshold: float, higher_is_match: bool) -> Comparisons:
     """Return a row for each attempt; for FAR and FRR, for each transaction, with its best score."""
     if error not in TRANSACTIONS or rows.transaction is None or not len(rows):
         return rows
+    check_supported(rows, 1 if higher_is_match else -1, threshold, error)
     n, transaction = int(rows.transaction.max()) + 1, rows.transaction
     best, row = np.full(n, np.nan, rows.score.dtype), np.full(n, -1)
     (np.fmax if higher_is_match else np.fmin).at(best, transaction, rows.score)

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from biolit.errors import InputError
-from biolit.kinds import PAIRED, TRANSACTIONS, class_of
+from biolit.kinds import PAIRED, class_of
 from biolit.scores.building.doubts import Remarks, check_scores
 from biolit.scores.building.memory import build_frame
 from biolit.scores.comparisons import Array, Comparisons
 from biolit.scores.counting import check_request, pairs_of, subjects_of, table_of
 from biolit.scores.counts import ErrorCounts
 from biolit.scores.pairs import Store, first_times, merge, store_pairs
-from biolit.scores.retries import check_supported
 from biolit.scores.selection import sketch
 
 IDS = ["reference_subject", "probe_subject"]
@@ -116,8 +115,6 @@ def _count(
 ) -> Store:
     (subjects, arrival), higher = shared, bool(options["higher_is_match"])
     own, (rows, *_) = _built(part, options, error)
-    if error in TRANSACTIONS:
-        check_supported(rows, 1 if higher else -1, threshold, error)
     place = subjects.searchsorted(own).astype(np.int32)
     rows = replace(rows, reference=place[rows.reference], probe=place[rows.probe])
     pairs = pairs_of(rows, subjects.size, threshold, error=error, higher_is_match=higher)

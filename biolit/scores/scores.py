@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from biolit import checks
 from biolit.checks import Floats
 from biolit.errors import InputError
-from biolit.kinds import PAIRED, TRANSACTIONS, class_of
+from biolit.kinds import PAIRED, class_of
 from biolit.result import Result, counted
 from biolit.scores import arrays, costs, selection
 from biolit.scores.comparisons import Comparisons
@@ -29,7 +29,7 @@ from biolit.scores.rates import (
     share,
     shortest_text,
 )
-from biolit.scores.retries import check_supported, strictest_supported
+from biolit.scores.retries import strictest_supported
 from biolit.scores.selection import oriented, past
 
 if TYPE_CHECKING:
@@ -386,8 +386,6 @@ class Scores(Result):
             raise InputError("these are a detector's scores: count its APCER with at_threshold")
         rows = self._classes[class_of(error)]
         threshold, higher = self.threshold_for(threshold), self.higher_is_match
-        if error in TRANSACTIONS:
-            check_supported(rows, self.sign, threshold, error)
         return count_errors(rows, self.subjects, error, threshold, higher_is_match=higher)
 
     def to_frame(self) -> pd.DataFrame:
