@@ -143,6 +143,8 @@ def test_twenty_systems_from_python_with_long_labels_and_each_kind_of_verdict(tm
     kept = (tmp_path / "report.ipynb").read_text("utf-8")
     assert "given in Python, and not saved" in kept
     assert "threshold = 0.44 " in kept
+    with pytest.raises(InputError, match="given in Python, and not saved"):
+        write_report(out=tmp_path / "again", template=tmp_path / "report.ipynb")
 
 
 def test_users_text_stays_text_and_their_work_is_kept(tmp_path, capsys):

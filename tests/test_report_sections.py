@@ -148,6 +148,7 @@ def test_each_printed_threshold_gives_the_same_counts_when_typed_in(run, sign, k
         ({"source": GENUINE, "fmr": 0.01}, "omit --fmr"),
         ({"source": GENUINE, "fnmr": 0.01}, "omit --fnmr"),
         ({"compare_file": GENUINE}, "'second' needs impostor scores"),
+        ({"source": Scores.from_arrays([np.nan], [np.nan])}, "every score"),
         ({"independent": True}, "omit --independent"),
         ({"by": ["site"]}, "give --groups"),
         ({"metric": "eer"}, "only one"),

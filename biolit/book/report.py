@@ -65,9 +65,8 @@ def write_report(
         notebook = chapters.with_outputs(origin) if template else chapters.load(origin)
         title = title or notebook.metadata.get("biolit", {}).get("title", TITLE)
         declared = parameters.declared(notebook)
-        if not isinstance(source, str) or source:
-            options["scores_file"] = source
-        given = _moved(_parameters(options, declared), _absolute)
+        scores: Values = {} if isinstance(source, str) and not source else {"scores_file": source}
+        given = _moved(scores | _parameters(options, declared), _absolute)
         if absent := {"results_json", *given} - set(declared):
             raise InputError(
                 f"{origin} has no parameter {min(absent)}: start from biolit fork DIR 12"
@@ -97,7 +96,7 @@ def _parameters(options: Values, declared: Values) -> Values:
             continue
         if f"{name}_file" in declared:
             given[f"{name}_file"] = value
-        elif name in declared or name == "scores_file":
+        elif name in declared:
             one_of_several = isinstance(declared[name], list) and isinstance(value, str)
             given[name] = [value] if one_of_several else value
         else:

@@ -1,16 +1,14 @@
 """How accurate the system under test is: over all thresholds, at one, and against its claims."""
 
-import pandas as pd
-
 from biolit import checks
 from biolit.errors import InputError
-from biolit.inference.intervals import RateInterval
+from biolit.inference.intervals import METHODS
 from biolit.inference.metrics import metric_interval
 from biolit.kinds import PAIRED, TRANSACTIONS
 from biolit.plots.evidence import plot_evidence
 from biolit.plots.scores import plot_det, plot_distributions, plot_roc
 from biolit.report.inputs import Options
-from biolit.report.section import Section, ends, row, span
+from biolit.report.section import Section, row
 from biolit.report.study import Study
 from biolit.scores.counts import ErrorCounts
 from biolit.scores.rates import OperatingPoint
@@ -20,14 +18,6 @@ MEANING = {
     "fmr": "FMR: impostor attempts that matched",
     "frr": "FRR: genuine transactions rejected",
     "far": "FAR: impostor transactions accepted",
-}
-METHODS = {
-    "subjects": "Recommended",
-    "upper": "Recommended, one-sided",
-    "iso": "ISO/IEC 19795-1 variance",
-    "bootstrap": "Subject bootstrap",
-    "rule-of-3": "Rule of 3, one-sided",
-    "binomial": "Binomial (independent attempts)",
 }
 MOST_PAIRS = 1_000_000  # past this, the bootstrap of impostor pairs would take minutes
 
@@ -44,7 +34,7 @@ def distributions(study: Study) -> Section:
     section.say(f"{finding}.")
     ax = section.figure("The log scale shows the tails, where the errors are.")
     plot_distributions(scores, ax=ax, threshold=study.point.threshold if study.point else None)
-    ax.set_title(finding if study.has_curves else "The scores")
+    ax.figure.suptitle(finding if study.has_curves else "The scores", x=0.01, ha="left")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     return section
 
@@ -95,19 +85,17 @@ def trade_off(study: Study, *, fnmr: float | None = None) -> Section:
     included = " Each interval includes the uncertainty in it." if limits else ""
     section.table(rows, f"A match is a score {_rule(study)} the threshold.{included}")
 
-    alone = len(study.systems) == 1  # or else the first screen has the ranking
     shaded = " Shaded: its intervals." if study.curves[0].low is not None else ""
-    ax = section.figure(f"The DET curve.{shaded}", height=4.3, first_screen=alone)
-    title = "A stricter threshold trades false matches for false non-matches"
-    plot_det(study.curves, ax=ax).set_title(title if alone else "The lowest curve is the best")
-    if alone:
+    ax = section.figure(f"The DET curve.{shaded}", height=4.3, first_screen=not study.scope)
+    plot_det(study.curves, ax=ax).set_title("Fewer false matches cost more false non-matches")
+    if not study.scope:
         ax = section.figure("The area is the chance that a genuine score beats an impostor's.")
         plot_roc(study.curves, ax=ax).set_title(f"The area under the ROC curve is {area:.4f}")
     return section
 
 
 def rates(study: Study) -> Section:
-    """Give the errors at the threshold in force, with intervals by each method."""
+    """Give the errors at the threshold, with intervals (by every method, in its results)."""
     section, point = study.section("rates", "How many errors were there?"), study.point
     found = {error: _measured(study, counts) for error, counts in study.counts.items()}
     section.results["rates"] = found
@@ -123,33 +111,23 @@ def rates(study: Study) -> Section:
     fitted = point is not None and point.target is not None
     section.say(f"{where}, {main}.{' That threshold was found on these data.' if fitted else ''}")
     section.cautions += point.notes if point else ()
-    rows, cells, assumed = [], {}, ""
+    rows, caption = [], "Rates are fractions."
     for error, counts in shown.items():
-        measured = dict(found[error])
-        intervals, rho = measured.pop("intervals"), measured.pop("rho")
-        best = intervals.get("subjects")
+        best, rho = found[error]["intervals"].get("subjects"), found[error]["rho"]
+        tally = {"errors": counts.total_errors, "attempts": counts.total_attempts}
         label = MEANING.get(error, counts.name)
-        rows.append({"label": label, **measured, **ends(best), "correlation": rho})
-        cells[counts.name] = {METHODS[method]: _cell(x) for method, x in intervals.items()}
+        rows.append(row(label, counts.rate, best, **tally, correlation=rho))
         if best and best.assumption and error not in TRANSACTIONS:
-            assumed += f" For the {counts.name}, it assumes that {best.assumption}."
+            caption += f" The {counts.name}'s interval assumes that {best.assumption}."
         if error == "frr" or not (fitted and study.has_curves):  # or else the trade-off has it
             section.headline.append(row(counts.name, counts.rate, best))
-    caption = "Errors at the threshold in force."
-    if any(each["correlation"] is not None for each in rows):
-        caption = "The correlation (ρ) is between one pair's attempts; no interval relies on it."
+    section.table(rows, caption)
     if point and point.failures_to_acquire:
-        caption += (
-            f" FNMR and FMR leave out the comparisons with no score: {point.genuine_failures:,} "
+        section.say(
+            f"FNMR and FMR leave out the comparisons with no score: {point.genuine_failures:,} "
             f"genuine (failure to acquire {point.fta:.3g}), {point.impostor_failures:,} impostor. "
             "FRR and FAR count them as rejected."
         )
-    section.table(rows, caption)
-    section.table(
-        pd.DataFrame(cells, METHODS.values()).dropna(how="all").reset_index(names="method"),
-        "Intervals with this threshold held fixed, for checking against other reports. Quote the "
-        f"first, which allows for errors that cluster in a few people.{assumed}",
-    )
     return section
 
 
@@ -185,7 +163,7 @@ def _measured(study: Study, counts: ErrorCounts) -> Options:
     left_out = {"rule-of-3"} if counts.total_errors else {"iso", "bootstrap"}
     if counts.error in PAIRED and counts.n_pairs > MOST_PAIRS:
         left_out.add("bootstrap")
-    methods = [method for method in METHODS if method not in left_out and study.has_intervals]
+    methods = [m for m in (*METHODS, "upper") if m not in left_out and study.has_intervals]
     fit = counts.fit()
     return {
         "errors": counts.total_errors,
@@ -194,11 +172,3 @@ def _measured(study: Study, counts: ErrorCounts) -> Options:
         "rho": fit.rho if fit.identified else None,
         "intervals": {method: study.interval(counts, method) for method in methods},
     }
-
-
-def _cell(interval: RateInterval) -> str | None:
-    if interval.method.startswith("in place of"):
-        return None
-    if interval.alternative == "less":
-        return f"at most {interval.high:.3g}"
-    return span(interval.low, interval.high)

@@ -1,7 +1,5 @@
 """Questions beyond one set of 1:1 scores: new subjects, costs, searches and attacks."""
 
-from dataclasses import replace
-
 from biolit.errors import InputError
 from biolit.inference.attacks import attack_rates, detect_attacks
 from biolit.inference.fusion import fit_calibration
@@ -41,14 +39,6 @@ def evaluation(study: Study) -> Section:
     ax.fill_between(curve.weight, curve.low, curve.high, alpha=0.2)
     ax.set(xlabel="weight on the FMR in choosing the threshold", ylabel="evaluation HTER")
     ax.set_title(f"The HTER runs from {curve.hter.min():.3g} to {curve.hter.max():.3g}")
-    if len(study.systems) == 1:
-        curves = {
-            "development": study.curves[0],
-            "evaluation": det_curve(later, **study.resampling),
-        }
-        ax = section.figure("The DET curve of each set.", height=4.2, first_screen=True)
-        plot_det([replace(each, name=name) for name, each in curves.items()], ax=ax)
-        ax.set_title("The lower curve makes fewer errors")
     return section
 
 
@@ -129,7 +119,8 @@ def searches(
     ranks = closed.to_frame()
     section.results["searches"] = {"gallery": found.n_gallery, "ranks": ranks, "open_set": point}
     caption = "A subject's best reference stands for them, and a tie counts against the mate."
-    section.table(ranks.rename(columns={"hits": "found"}), caption)
+    shown = ranks.rename(columns={"rank": "label", "hits": "found"})
+    section.table(shown.assign(label=shown.label.map("Rank {:,}".format)), caption)
     ax = plot_cmc(closed, ax=section.figure("The CMC curve, with its intervals."))
     ax.set_title(f"The mate comes {place} in {100 * hit.rate:.3g}% of searches")
     return section

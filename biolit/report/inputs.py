@@ -120,9 +120,8 @@ class Inputs(Result):
         if isinstance(first, ErrorCounts):
             self.counts, first = first, {}
         # With several score columns and none put first, a threshold could be for any of them.
-        self.unordered = (
-            _is_path(source) and "score" not in given and len({*first} - {detector}) > 1
-        )
+        several = len(first.keys() - {detector}) > 1
+        self.unordered = several and _is_path(source) and "score" not in given
         systems = _together([source, *others], [first, *(_systems(x, options) for x in others)])
         for name in distance_for:
             name = checks.choice("--distance-for", name, systems)
@@ -153,9 +152,8 @@ class Inputs(Result):
             for note in scores.notes:
                 if isinstance(note, Note) and note.severity == "caution":
                     owners.setdefault(note, []).append(name)
-        return [
-            x if len(who) == len(every) else f"{', '.join(who)}: {x}" for x, who in owners.items()
-        ]
+        named = {x: f"{', '.join(who)}: {x}" for x, who in owners.items() if len(who) < len(every)}
+        return [named.get(note, note) for note in owners]
 
     def __str__(self) -> str:
         alike: dict[str, list[str]] = {}

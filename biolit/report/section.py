@@ -66,7 +66,8 @@ class Section:
         if "attempts" in frame:
             frame["errors"] += " of " + frame.pop("attempts")
         if "low" in frame:
-            frame["low"] = [*map(span, frame.low, frame.pop("high"))]
+            spans = [*map("{:.3g} to {:.3g}".format, frame.low, frame.pop("high"))]
+            frame["low"] = pd.Series(spans, frame.index).where(frame.low.notna())
         if "pvalue" in frame:  # resampling cannot give it finely
             text = frame.pvalue.map("{:.2g}".format, na_action="ignore")
             frame["pvalue"] = text.mask(frame.pvalue < 0.001, "<0.001")
@@ -102,18 +103,9 @@ class Section:
 
 
 def row(label: str, estimate: float, interval: object = None, **more: object) -> Row:
-    """Return a row of a table: an estimate, with any interval and further columns."""
-    return {"label": label, "estimate": estimate, **ends(interval), **more}
-
-
-def ends(interval: object) -> Row:
-    """Return the ``low`` and ``high`` of a result; NaN if there is none."""
-    return {end: getattr(interval, end, nan) for end in ("low", "high")}
-
-
-def span(low: float, high: float) -> str | None:
-    """Write an interval, if there is one."""
-    return None if pd.isna(low) else f"{low:.3g} to {high:.3g}"
+    """Return a row of a table: an estimate, any result's ``low`` and ``high``, and more columns."""
+    limits = {end: getattr(interval, end, nan) for end in ("low", "high")}
+    return {"label": label, "estimate": estimate, **limits, **more}
 
 
 def first_sentence(text: str) -> str:
@@ -124,12 +116,8 @@ def first_sentence(text: str) -> str:
 def _show(whole: Figure, caption: str, source: str) -> None:
     """Show a narrow figure, with long titles and users' names kept inside it."""
     for ax in whole.axes:
-        title, legend = ax.get_title("left").replace("\n", " "), ax.get_legend()
-        if len(whole.axes) > 1:
-            ax.set_title(title, wrap=True)
-        elif title:  # over the whole width, it has room when the labels are long
-            whole.suptitle(title, x=0.01, ha="left", wrap=True)
-            ax.set_title("")
+        ax.set_title(ax.get_title("left").replace("\n", " "), wrap=True)
+        legend = ax.get_legend()
         ax.xaxis.label.set_wrap(True)
         for label in [ax.xaxis.label, *(legend.get_texts() if legend else ())]:
             if len(label.get_text()) > 60:

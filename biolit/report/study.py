@@ -23,8 +23,8 @@ from biolit.scores.curves import Curve, det_curve
 from biolit.scores.rates import OperatingPoint
 from biolit.scores.scores import Scores
 from biolit.scores.subject_bootstrap import Resampler
-from biolit.verdicts.judging import judge, overall
-from biolit.verdicts.statement import Verdict
+from biolit.verdicts.decide import judge, overall
+from biolit.verdicts.verdict import Verdict
 
 LEAST_ERRORS = 30  # false matches behind an FMR that is worth quoting
 MOST_BANDS = 3  # more would hide one another
@@ -103,17 +103,10 @@ class Study:
             if len(self.systems) > 1:
                 s.need(f"to be compared, {name!r}")
         if fixed and inputs.unordered:
-            raise InputError(
-                f"a threshold is for one of {[*self.systems]}: put it first with --score"
-            )
-        if (
-            self.claimed
-            and inputs.detector
-            and (not scores or {"apcer", "bpcer"} & {*self.claimed})
-        ):
-            raise InputError(
-                "a report judges a matcher's claims: for a detector, use biolit decide"
-            )
+            raise InputError(f"a threshold suits one of {[*self.systems]}: name it with --score")
+        own = [error for error in self.claimed if error in ("apcer", "bpcer") or not scores]
+        if own and inputs.detector:
+            raise InputError("a report judges only a matcher: for a detector, use biolit decide")
         counts = inputs.counts
         mated = self.has_intervals and (len(scores.genuine) if scores else counts and counts.mated)
         paired = self.has_ids and (len(scores.impostor) if scores else counts and not counts.mated)

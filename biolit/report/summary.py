@@ -100,11 +100,6 @@ def _words(row: Row) -> str:
 def _origin(study: Study) -> str:
     names = [file["name"] for file in study.inputs.files if file["role"] in ("scores", "compare")]
     parts = names if len(names) < 2 else [counted(len(names), "file")]
-    data = study.scores or study.inputs.detector
     if study.subjects is not None:
         parts.append(counted(len(study.subjects), "subject"))
-    elif data:
-        parts.append(
-            counted(len(data.genuine) + len(data.impostor) + len(data.attack), "comparison")
-        )
     return ", ".join(parts)

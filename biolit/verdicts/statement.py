@@ -1,3 +1,0 @@
-"""Moved to ``verdict``."""
-
-from biolit.verdicts.verdict import Verdict as Verdict
