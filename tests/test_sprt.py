@@ -1,3 +1,4 @@
+import tracemalloc
 from math import ceil, log
 
 import matplotlib.pyplot as plt
@@ -13,7 +14,8 @@ from biolit.datasets.tables import published
 from biolit.plots.sequential import plot_paths, plot_stopping_times
 from biolit.sequential import profile
 from biolit.sequential.paper import rerun_tables
-from biolit.sequential.ratio import SharedRho, log_ratio
+from biolit.sequential.ratio import log_ratio
+from biolit.sequential.simulation import SharedRho
 from biolit.sequential.wald import wald_boundaries
 from tests.plain_sprt import LOWER, UPPER, dense_grid, draw, ends, inside, plain_loop
 from tests.replay import sprt_many
@@ -180,6 +182,16 @@ def test_a_dip_inside_an_error_free_stretch_matches_the_plain_loop(quiet):
     runs = sprt_many([(errors, 50)], **RATES)
     assert (runs.n_pairs[0], runs.decision[0]) == plain_loop(errors, 50, 0.05, 0.025)
     assert 5 < runs.n_pairs[0] < 15
+
+
+def test_fifty_million_pairs_stop_early_and_are_not_copied():
+    errors = np.broadcast_to(np.uint8(0), 50_000_000)
+    tracemalloc.start()
+    test = sprt(errors, 5, **RATES)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (test.decision, test.n_pairs) == ("pass", ceil(LOWER / log(0.95 / 0.975)))
+    assert peak < 2 * errors.size
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.int8, np.uint64, float])

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from biolit.plots.theme import BLUE, GREY, RED, axes, literal
-from biolit.sequential.simulation import Runs
+from biolit.sequential.runs import Runs
 from biolit.sequential.wald import SequentialTest
 
 COLOURS = {"pass": BLUE, "fail": RED, "continue": GREY}

@@ -3,9 +3,7 @@
 This is all that a two-sample permutation test of means or ranks needs.
 """
 
-from functools import partial
 from math import comb
-from typing import Literal
 
 import numpy as np
 
@@ -43,14 +41,22 @@ def exact_tails(values: Floats, size: int, low: float, high: float) -> tuple[flo
 
 def random_sums(values: Floats, size: int, count: int, rng: np.random.Generator) -> Floats:
     """Return the sums of random subsets, drawn in whichever way is quickest for these values."""
+    n = values.size
     distinct, times = np.unique(values, return_counts=True)
-    if distinct.size > 3000 + 4 * size:  # a few of many
+    if 40 * distinct.size < min(n, 3000 + 4 * size):  # heavy ties: draw how many of each value
+        draw = rng.multivariate_hypergeometric
+        return np.concatenate([draw(times, size, b) @ distinct for b in batches(count, times.size)])
+    if n > 3000 + 4 * size:  # a few of many
         subsets = (rng.choice(values, size, replace=False, shuffle=False) for _ in range(count))
         return np.array([subset.sum() for subset in subsets])
-    tied = 10 * distinct.size < size  # then NumPy need only draw how many there are of each value
-    method: Literal["marginals", "count"] = "marginals" if tied else "count"
-    draw = partial(rng.multivariate_hypergeometric, times, size, method=method)
-    return np.concatenate([draw(b) @ distinct for b in batches(count, distinct.size)])
+    # All the subsets pass along the values together. Each takes the next value with probability
+    # (values it still needs) / (values left).
+    sums, needed = np.zeros(count), np.full(count, float(size))
+    for i, value in enumerate(values):
+        taken = (rng.random(count) * (n - i) < needed).astype(float)
+        needed -= taken
+        sums += value * taken
+    return sums
 
 
 def _grid(values: Floats) -> tuple[Ints, float]:

@@ -5,25 +5,26 @@ from dataclasses import dataclass
 from math import ceil, exp, log2
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp
 
 from biolit import checks
-from biolit.checks import Floats, Seed
+from biolit.checks import Floats, Ints, Seed
 from biolit.errors import InputError
 from biolit.result import Result
 from biolit.sequential.characteristics import operating_characteristics
 from biolit.sequential.fixed import fixed_sample_size
 from biolit.sequential.likelihood import log_pmf
 from biolit.sequential.ratio import LogRatio
-from biolit.sequential.runs import random_runs
+from biolit.sequential.runs import advance
 from biolit.sequential.wald import Boundaries, error_rates, wald_boundaries
 
 MARGIN = 2  # standard errors kept in hand, so that a simulated rate errs on the safe side
+BATCH = 500
 LEAST_RISK = 1e-6
 MOST_ERRING_PAIRS, MOST_STEPS = 1000, 2 * 10**7  # pairs with errors: in one run, and in all
 
 # Given boundaries: the Type I and Type II rates, and below them their standard errors.
-Spending = Callable[[Boundaries], Floats]
+Spending = Callable[[float, float], Floats]
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,8 @@ def calibrate_sprt(
         raise InputError(f"alpha and beta must be at least {LEAST_RISK:f} for calibration")
     if rho is not None and rho_range is None:
 
-        def spending(limits: Boundaries) -> Floats:
-            a, b = _nominal(*limits)
+        def spending(lower: float, upper: float) -> Floats:
+            a, b = _nominal(lower, upper)
             passes = operating_characteristics(
                 [delta0, delta1], delta0=delta0, delta1=delta1, attempts=m, rho=rho, alpha=a, beta=b
             ).pass_probability
@@ -132,7 +133,7 @@ def _tune(spend: Spending, targets: Floats, slack: float, tries: int) -> tuple[B
     safe: list[tuple[Boundaries, Floats]] = []
     while tries > 0 or not safe:
         limits = -float(width[0]), float(width[1])
-        spent = spend(limits)
+        spent = spend(*limits)
         spare = -np.log(np.maximum((spent[0] + MARGIN * spent[1]) / targets, 0.1))
         if spare.min() >= 0:
             safe.append((limits, spent))
@@ -151,22 +152,49 @@ def _simulated(test: LogRatio, m: int, rhos: Floats, n_runs: int, rng: Seed) -> 
     ratio of its likelihoods. So every run helps to estimate both rates at every rho.
     """
     x = np.arange(m + 1)
-    logs = log_pmf(x[:, None, None], m, test.rates, rhos).clip(-1e99)  # by count, rate and rho
-    # Each run also adds up these, which give its likelihood under every population.
-    terms = np.dstack([test.terms(x, np.full(m + 1, m)), logs])
-    populations = np.exp(logs).reshape(m + 1, -1).T
-    seeds = np.random.default_rng(rng).integers(2**63, size=len(populations))
+    terms = test.terms(x, np.full(m + 1, m))
+    logs = log_pmf(x, m, test.rates[..., None], rhos[:, None]).clip(-1e99)
+    drawn = np.exp(logs).reshape(-1, m + 1)
+    sizes = [batch.size for batch in np.array_split(np.arange(n_runs), ceil(n_runs / BATCH))]
+    seeds = np.random.default_rng(rng).integers(2**63, size=(len(drawn), len(sizes)))
 
-    def spending(limits: Boundaries) -> Floats:
-        total, variance = np.zeros((2, 2, rhos.size))
-        for chance, seed in zip(populations, seeds, strict=True):
-            for _, sums in random_runs(test, limits, terms, chance, n_runs=n_runs, rng=seed):
-                weight = softmax(sums[..., -rhos.size :], axis=(1, 2)) / n_runs
-                passed = test(sums) < 0
-                wrong = weight * np.column_stack([passed, ~passed])[..., None]
-                total += wrong.sum(axis=0)
-                variance += len(wrong) * wrong.var(axis=0)
+    def spending(lower: float, upper: float) -> Floats:
+        total, variance = 0.0, 0.0
+        for (i, j), seed in np.ndenumerate(seeds):
+            ratio, tallies = _replay(test, (lower, upper), terms, drawn[i], sizes[j], int(seed))
+            likelihood = logs @ tallies.T  # by hypothesis, rho and run
+            weight = np.exp(likelihood - logsumexp(likelihood, axis=(0, 1))) / n_runs
+            wrong = weight * np.array([ratio < 0, ratio > 0])[:, None]
+            total, variance = total + wrong.sum(axis=2), variance + sizes[j] * wrong.var(axis=2)
         found = np.array([total, np.sqrt(variance)])
         return found[:, [0, 1], (found[0] + MARGIN * found[1]).argmax(axis=1)]
 
     return spending
+
+
+def _replay(
+    test: LogRatio, limits: Boundaries, terms: Floats, chance: Floats, n: int, seed: int
+) -> tuple[Floats, Floats]:
+    """Return the last log ratio of n runs, and how many pairs of each had 0, 1, 2... errors.
+
+    Stretches are drawn in blocks for all the runs, so a seed gives the same pairs under any rule.
+    """
+    generator, common = np.random.default_rng(seed), chance.argmax()
+    others = np.where(np.arange(chance.size) == common, 0, chance)
+    table = np.zeros((2, 0, n), dtype=int)  # the kind and the length of each stretch
+
+    def source(runs: Ints, numbers: Ints) -> tuple[Ints, Ints]:
+        nonlocal table
+        while numbers[-1] >= table.shape[1]:
+            half = 16 + table.shape[1] // 4, n
+            block = np.ones((2, 2 * half[0], n), dtype=int)
+            block[0, ::2], block[1, ::2] = common, generator.geometric(others.sum(), half) - 1
+            block[0, 1::2] = generator.choice(chance.size, half, p=others / others.sum())
+            table = np.concatenate([table, block], axis=1)
+        return tuple(table[:, numbers[:, None], runs])
+
+    stop, ratio = advance(test, limits, terms, source, np.full(n, 2**62))
+    used = np.diff(np.minimum(table[1].cumsum(axis=0), stop), axis=0, prepend=0)
+    cell = table[0] + chance.size * np.arange(n)
+    tallies = np.bincount(cell.ravel(), used.ravel(), n * chance.size).astype(float)
+    return ratio, tallies.reshape(n, -1)

@@ -13,8 +13,6 @@ from biolit.sequential.likelihood import log_pmf, tally
 class LogRatio:
     """Equation 4 for pairs of up to ``attempts`` attempts: add up their ``terms``, and call it."""
 
-    convex = True  # the heights are convex in the sums, which lets a simulation leap
-
     def __init__(
         self,
         delta0: float,
@@ -30,7 +28,7 @@ class LogRatio:
         if isinstance(rho, str):
             checks.choice("rho, unless it is a number,", rho, ["profile"])
             self.rhos = max_rho * profile.grid(self.scale) if attempts > 1 else np.zeros(1)
-            span = f" up to {max_rho:g}" if max_rho < 1 else ""
+            span = f" up to {max_rho:g}" * (max_rho < 1)
             self.method = f"SPRT, ρ maximised{span} under each hypothesis"
         else:
             self.rhos = np.array([checks.probability("rho", rho, closed=True)])
@@ -43,34 +41,13 @@ class LogRatio:
         return np.maximum(log_pmf(x[:, None, None], m[:, None, None], self.rates, self.rhos), -1e99)
 
     def heights(self, sums: Floats) -> Floats:
-        """Return each hypothesis's greatest log likelihood. Sums past the last rho are ignored."""
-        return profile.maximum(sums[..., : self.rhos.size]) if self.rhos.size > 1 else sums[..., 0]
+        """Return each hypothesis's greatest log likelihood over rho, along the last axis."""
+        return profile.maximum(sums) if self.rhos.size > 1 else sums[..., 0]
 
     def __call__(self, sums: Floats) -> Floats:
         """Return equation 4 in logarithms: max log L(delta0, rho) - max log L(delta1, rho)."""
         best = self.heights(sums)
         return best[..., 0] - best[..., 1]
-
-
-class SharedRho(LogRatio):
-    """Both hypotheses share one moment estimate of rho, from the second pair on. Unsafe."""
-
-    convex = False
-
-    def __init__(self, delta0: float, delta1: float, attempts: int) -> None:
-        super().__init__(delta0, delta1, max(attempts, 2))
-        self.method = "SPRT, one shared moment estimate of ρ: unsafe"
-
-    def terms(self, x: Ints, m: Ints) -> Floats:
-        moments = np.column_stack([x * (x - 1), m * (m - 1), x, m, np.ones(x.size)])
-        return np.dstack([super().terms(x, m), np.stack([moments, moments], axis=1)])
-
-    def heights(self, sums: Floats) -> Floats:
-        both_wrong, couples, x, m, n = np.moveaxis(sums[..., :1, -5:], -1, 0)
-        rate = x / np.maximum(m, 1)
-        covariance = both_wrong / np.maximum(couples, 1) - rate**2
-        rho = (covariance / np.maximum(rate * (1 - rate), 1e-300)).clip(0, 1)
-        return np.where(n > 1, profile.value(sums, profile.position(rho, self.scale)), 0)
 
 
 def log_ratio(

@@ -1,114 +1,128 @@
-"""Run many of the paper's tests together, leaping over repeats of the commonest count.
+"""Advance many runs of the paper's test together, leaping over repeats of the same count.
 
-A run is a series of stretches. Each is a wait, of some number of pairs of the commonest kind
-(usually error-free), and then one other pair. Inside a wait, the test is computed only where it
-might stop. So a run costs as much as its errors, however many pairs lie between them.
+A run is a series of stretches, each some number of identical pairs: usually error-free ones. The
+test is computed at the ends of stretches, and inside one only where it might stop there.
 """
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from biolit.checks import Floats, Ints, Seed
+from biolit import checks
+from biolit.checks import Floats, Ints
+from biolit.result import Result, counted
+from biolit.sequential.profile import Measure, compact
 from biolit.sequential.ratio import LogRatio
-from biolit.sequential.wald import Boundaries, side
+from biolit.sequential.wald import DECISIONS, Boundaries, side
 
-Stretches = Iterator[tuple[Ints, Ints]]  # each run's next wait, and the kind of pair that ends it
-NEVER = 10**15  # pairs
-BATCH = 1000  # runs
-ROOM = 4000  # stretches in hand at once, over all the runs still going
+# Given runs and a range of stretch numbers: the kind and length of each, one column for each run.
+Source = Callable[[Ints, Ints], tuple[Ints, Ints]]
+Stretches = tuple[Ints, Ints, Floats, Floats, Floats]
 
 
-def random_runs(
-    test: LogRatio,
-    limits: Boundaries,
-    terms: Floats,
-    chance: Floats,
-    *,
-    n_runs: int,
-    rng: Seed,
-    max_pairs: int = NEVER,
-) -> Iterator[tuple[Ints, Floats]]:
-    """Yield ``advance`` for batches of runs, whose pairs are of each kind with that ``chance``.
+@dataclass(frozen=True)
+class Runs(Result):
+    """For each run: its ``decision``, the ``n_pairs`` that it used, and its last ``log_ratio``.
 
-    A seed gives each run the same pairs, whatever the ``limits``.
+    ``truncated`` marks the runs that ended without reaching a boundary.
     """
-    common, others = int(chance.argmax()), chance.copy()
-    if test.convex:  # otherwise every wait is 0, and every pair ends a stretch
-        others[common] = 1e-300  # not 0, in case there is no other kind
-    running = others.cumsum()
 
-    def stretches(size: int, generator: np.random.Generator) -> Stretches:
-        while True:
-            wait = generator.geometric(min(running[-1], 1), size).clip(max=NEVER) - 1
-            yield wait, running.searchsorted(running[-1] * generator.random(size))
+    decision: NDArray[np.str_]
+    n_pairs: Ints
+    log_ratio: Floats
+    truncated: NDArray[np.bool_]
+    method: str
 
-    seeds = np.random.default_rng(rng)
-    for done in range(0, n_runs, BATCH):
-        size = min(BATCH, n_runs - done)
-        drawn = stretches(size, np.random.default_rng(seeds.integers(2**63)))
-        yield advance(test, limits, terms, common, drawn, np.full(size, max_pairs))
+    def share(self, decision: str) -> tuple[float, float]:
+        """Return the share of runs with this decision, and its Monte Carlo standard error."""
+        share = float(np.mean(self.decision == checks.choice("decision", decision, DECISIONS)))
+        return share, (share * (1 - share) / self.decision.size) ** 0.5
+
+    def quantile(self, level: float) -> tuple[int, float]:
+        """Return a quantile of ``n_pairs``, and its Monte Carlo standard error.
+
+        The error is a quarter of the span of the quantiles two binomial errors to either side.
+        """
+        level = checks.probability("level", level)
+        reach = 2 * (level * (1 - level) / self.n_pairs.size) ** 0.5
+        levels = np.clip([level - reach, level, level + reach], 0, 1)
+        low, value, high = np.quantile(self.n_pairs, levels, method="inverted_cdf")
+        return int(value), float(high - low) / 4
+
+    def __str__(self) -> str:
+        shares = ", ".join(
+            "{:.1%} ± {:.1%} {}".format(*self.share(name), name)
+            for name in np.unique(self.decision)
+        )
+        return (
+            f"Of {counted(self.decision.size, 'run')}, {shares} (± one standard error). The median "
+            f"run took {counted(self.quantile(0.5)[0], 'pair')} ({self.method})."
+        )
 
 
 def advance(
-    test: LogRatio, limits: Boundaries, terms: Floats, common: int, stretches: Stretches, most: Ints
+    test: LogRatio, limits: Boundaries, terms: Floats, source: Source, most: Ints
 ) -> tuple[Ints, Floats]:
-    """Return the pair at which each run stops, ``most`` at the latest, and its sum of ``terms``.
+    """Return the pair at which each run stops, ``most`` at the latest, and its log ratio there."""
+    steps, measure = compact(terms, test.heights)
+    stop, ratio = most.copy(), np.zeros(most.size)
+    room = min(2**19 // steps.shape[1], 2**15)  # states in hand at once
+    for runs in np.array_split(np.arange(most.size), -(-4 * most.size // room)):
+        state, height = np.zeros((runs.size, steps.shape[1])), np.zeros((runs.size, 2))
+        n, done = np.zeros(runs.size, dtype=int), 0
+        while runs.size:
+            width = min(room // runs.size, done // 2 + 12) // 2 * 2
+            kind, length = source(runs, done + np.arange(width))
+            ends = np.minimum(np.vstack([n, length]).cumsum(axis=0), most[runs])
+            states = steps.take(kind, axis=0)
+            states *= np.diff(ends, axis=0)[..., None]
+            for row in states:  # a cumulative sum, several times faster than NumPy's on this axis
+                state = np.add(row, state, out=row)
+            heights = np.concatenate([[height], measure(states)])
+            ratios = heights[1:, :, 0] - heights[1:, :, 1]
+            over = (side(ratios, limits) != 0) | (ends[1:] == most[runs])
+            last = np.where(over.any(axis=0), over.argmax(axis=0), width - 1), np.arange(runs.size)
+            stop[runs], ratio[runs] = ends[1:][last], ratios[last]
 
-    ``terms`` has a row for each kind of pair, and waits are made of the kind ``common``.
+            i, j = np.nonzero((np.diff(ends, axis=0) > 1) & (ends[:-1] < stop[runs]))
+            edges = np.array([i, i + 1]), j
+            stretches = runs[j], ends[edges], heights[edges], states[i, j], steps[kind[i, j]]
+            _search(limits, measure, stretches, stop, ratio)
+            on = (side(ratio[runs], limits) == 0) & (stop[runs] < most[runs])
+            runs, state, height, n = runs[on], state[on], heights[-1, on], ends[-1, on]
+            done += width
+    return stop, ratio
+
+
+def _search(limits: Boundaries, measure: Measure, at: Stretches, stop: Ints, ratio: Floats) -> None:
+    """Bring ``stop`` and ``ratio`` forward to any crossing inside the stretches, by cutting them.
+
+    The ratio need not be monotone along a stretch. But each log likelihood is a maximum of straight
+    lines, so it is convex: on one side of a cut it lies below its chord, and above the other side's
+    chord extended. A side on which these bounds clear the boundaries holds no crossing.
     """
-    n, sums = np.zeros(most.size, dtype=int), np.zeros((most.size, *terms.shape[1:]))
-    going, step = np.arange(most.size), terms[common]
-    while going.size:
-        block = list(islice(stretches, min(ROOM // going.size, 60)))
-        wait, kind = np.stack(block, axis=1)[..., going]
-        # The pairs so far, and their sums, at the start of each stretch and after the last.
-        counts = np.vstack([n[going], wait + 1]).cumsum(axis=0)
-        states = np.empty((*counts.shape, *step.shape))
-        states[0] = sums[going]
-        for i in range(len(block)):
-            states[i + 1] = _after(states[i], wait[i], step) + terms[kind[i]]
+    run, ends, heights, state, step = at
+    which, finish = np.arange(run.size), ends[1]
+    while which.size:
+        outer, length, owner = heights[..., 0] - heights[..., 1], ends[1] - ends[0], run[which]
+        past = outer[1] - outer[1].clip(*limits)  # aim at the crossing, or else halve
+        back = np.divide(past, outer[1] - outer[0], out=np.full(past.size, 0.5), where=past != 0)
+        cut = ends[1] - np.ceil(back * length).astype(int).clip(1, length - 1)
+        height = measure(state[which] - (finish[which] - cut)[:, None] * step[which])
+        here = height[:, 0] - height[:, 1]
+        out = side(here, limits) != 0
+        np.minimum.at(stop, owner[out], cut[out])
+        first = out & (stop[owner] == cut)
+        ratio[owner[first]] = here[first]
 
-        exits = counts[:-1] + _first_exit(test, limits, states[:-1], wait, step)
-        n[going] = np.min([exits.min(axis=0), counts[-1], most[going]], axis=0)
-        last = (counts[1:] <= n[going]).sum(axis=0), np.arange(going.size)
-        sums[going] = _after(states[last], n[going] - counts[last], step)
-        going = going[(side(test(sums[going]), limits) == 0) & (n[going] < most[going])]
-    return n, sums
-
-
-def _after(sums: Floats, pairs: Ints, step: Floats) -> Floats:
-    """Return the sums after that many more pairs, each of which adds ``step``."""
-    return np.asarray(sums + np.multiply.outer(pairs.astype(float), step))
-
-
-def _first_exit(
-    test: LogRatio, limits: Boundaries, start: Floats, wait: Ints, step: Floats
-) -> Ints:
-    """Return how many pairs into each wait the ratio is first at a boundary, or else NEVER.
-
-    The ratio need not be monotone along a wait. But each log likelihood is a maximum of straight
-    lines, so it is convex: it stays below its chord, by at most three times its gap at the middle
-    pair. A wait in which these bounds clear the boundaries holds no exit. The others are halved.
-    """
-    first = test.heights(start)
-    exits = np.where(side(first[..., 0] - first[..., 1], limits), 0, NEVER)
-    unsettled = (exits == NEVER) & (wait > 0)
-    if not unsettled.any():
-        return exits
-    start, wait, first = start[unsettled], wait[unsettled], first[unsettled]
-    half = wait // 2
-    middle, last = test.heights(_after(start, np.array([half, wait]), step))
-    chord = first + (half / wait)[:, None] * (last - first)
-    gap = np.maximum(chord - middle, 0)
-    ends = np.array([first[:, 0] - first[:, 1], last[:, 0] - last[:, 1]])
-    lowest, highest = ends.min(axis=0) - 3 * gap[:, 0], ends.max(axis=0) + 3 * gap[:, 1]
-    doubt = (side(lowest, limits) < 0) | (side(highest, limits) > 0)
-    if doubt.any():
-        offset = np.array([0 * half, half + 1])[:, doubt]
-        length = np.array([half, wait - half - 1])[:, doubt]
-        found = _first_exit(test, limits, _after(start[doubt], offset, step), length, step)
-        unsettled[unsettled] = doubt
-        exits[unsettled] = (offset + found).min(axis=0)
-    return exits
+        weights = (np.array([ends[1] - cut, cut - ends[0]]) / length)[..., None]
+        slack = np.maximum((weights * heights).sum(axis=0) - height, 0) / weights
+        low, high = outer - slack[..., 0], outer + slack[..., 1]
+        doubt = (side(low, limits) < 0) | (side(high, limits) > 0)
+        cuts = np.array([ends[0], cut, ends[1]])
+        half, k = np.nonzero((doubt | out) & (np.diff(cuts, axis=0) > 1) & (cuts[:2] < stop[owner]))
+        edges = np.array([half, half + 1]), k
+        which, ends = which[k], cuts[edges]
+        heights = np.array([heights[0], height, heights[1]])[edges]

@@ -1,61 +1,42 @@
 """Simulate the paper's test, on a beta-binomial population or on resampled real pairs."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import ArrayLike
 
 from biolit import checks
 from biolit.checks import Floats, Ints, Seed
 from biolit.errors import InputError
-from biolit.result import Result, counted
+from biolit.result import counted
+from biolit.sequential import profile
 from biolit.sequential.likelihood import log_pmf, tally
-from biolit.sequential.ratio import LogRatio, SharedRho
-from biolit.sequential.runs import random_runs
-from biolit.sequential.wald import DECISIONS, decision_at, wald_boundaries
+from biolit.sequential.ratio import LogRatio
+from biolit.sequential.runs import Runs, advance
+from biolit.sequential.wald import DECISIONS, side, wald_boundaries
 
 FOREVER = 10**12  # pairs
 MOST_STEPS = 2 * 10**8
 
 
-@dataclass(frozen=True)
-class Runs(Result):
-    """For each run: its ``decision``, the ``n_pairs`` that it used, and its last ``log_ratio``.
+class SharedRho(LogRatio):
+    """Both hypotheses share one moment estimate of rho, from the second pair on. Unsafe."""
 
-    ``truncated`` marks the runs that ended without reaching a boundary.
-    """
+    def terms(self, x: Ints, m: Ints) -> Floats:
+        sums = np.column_stack([x * (x - 1), m * (m - 1), x, m, np.ones(x.size)])
+        ratios = np.subtract(*super().terms(x, m).swapaxes(0, 1))
+        return np.hstack([ratios, sums])[:, None]
 
-    decision: NDArray[np.str_]
-    n_pairs: Ints
-    log_ratio: Floats
-    truncated: NDArray[np.bool_]
-    method: str
-
-    def share(self, decision: str) -> tuple[float, float]:
-        """Return the share of runs with this decision, and its Monte Carlo standard error."""
-        share = float(np.mean(self.decision == checks.choice("decision", decision, DECISIONS)))
-        return share, (share * (1 - share) / self.decision.size) ** 0.5
-
-    def quantile(self, level: float) -> tuple[int, float]:
-        """Return a quantile of ``n_pairs``, and its Monte Carlo standard error.
-
-        The error is a quarter of the span of the quantiles two binomial errors to either side.
-        """
-        level = checks.probability("level", level)
-        reach = 2 * (level * (1 - level) / self.n_pairs.size) ** 0.5
-        levels = np.clip([level - reach, level, level + reach], 0, 1)
-        low, value, high = np.quantile(self.n_pairs, levels, method="inverted_cdf")
-        return int(value), float(high - low) / 4
-
-    def __str__(self) -> str:
-        shares = ", ".join(
-            "{:.1%} ± {:.1%} {}".format(*self.share(name), name)
-            for name in np.unique(self.decision)
-        )
-        return (
-            f"Of {counted(self.decision.size, 'run')}, {shares} (± one standard error). The median "
-            f"run took {counted(self.quantile(0.5)[0], 'pair')} ({self.method})."
-        )
+    def heights(self, sums: Floats) -> Floats:
+        rows = sums.reshape(-1, sums.shape[-1])
+        both, couples, x, m, n = rows[:, -5:].T
+        rate = x / np.maximum(m, 1)
+        rho = (both / np.maximum(couples, 1) - rate**2) / np.maximum(rate * (1 - rate), 1e-300)
+        at = profile.position(rho.clip(0, 1), self.scale)
+        near = np.rint(at).astype(int)
+        points = sliding_window_view(rows, 2 * profile.REACH + 1, 1)[np.arange(n.size), near]
+        ratio = polyval(at - near, profile.TO_POWERS @ points.T, tensor=False) * (n > 1)
+        return np.column_stack([ratio, 0 * ratio]).reshape(*sums.shape[:-2], 2)
 
 
 def simulate_sprt(
@@ -101,33 +82,41 @@ def simulate_sprt(
     lower, upper = ends
     if isinstance(rho, str):
         checks.choice("rho, unless it is a number,", rho, ["profile", "moment"])
-    if rho == "moment" and max_rho == 1:  # otherwise LogRatio refuses it
-        test: LogRatio = SharedRho(delta0, delta1, m.max())
-    else:
-        test = LogRatio(delta0, delta1, m.max(), rho, max_rho)
-    terms = test.terms(x, m)
+    moment = rho == "moment" and max_rho == 1  # otherwise LogRatio refuses it
+    test = LogRatio(delta0, delta1, m.max(), "profile" if moment else rho, max_rho)
+    terms, common = test.terms(x, m), chance.argmax()
 
     # Wald's approximations to the mean size, at the values of rho that suit the population best.
-    best = np.tensordot(chance, terms[..., : test.rhos.size], 1).argmax(axis=1)
-    z = terms[:, 0, best[0]] - terms[:, 1, best[1]]
-    drift, spread, width = abs(float(chance @ z)), float(chance @ z**2), upper - lower
-    size = min(most, width / max(drift, spread / width, 1e-99))
-    steps = size * min(2 * (1 - chance.max()), 1) if test.convex else size
-    if max(n_runs, 100) * steps > MOST_STEPS:
+    z = np.subtract(*terms[:, [0, 1], np.tensordot(chance, terms, 1).argmax(axis=1)].T)
+    size = min(most, (upper - lower) / max(abs(chance @ z), chance @ z**2 / (upper - lower), 1e-99))
+    skip = not moment and chance[common] > 0.5
+    others = np.where(skip & (np.arange(x.size) == common), 1e-300, chance)
+    if max(n_runs, 100) * size * min(others.sum() * (1 + skip), 1) > MOST_STEPS:
         raise InputError(
             f"{counted(n_runs, 'run')} of some {size:,.0f} pairs would go past the limit of "
             f"{MOST_STEPS:,} steps: lower n_runs, set max_pairs, or move delta1 further from delta0"
         )
+    if moment:
+        test = SharedRho(delta0, delta1, max(m.max(), 2))
+        terms, test.method = test.terms(x, m), "SPRT, one shared moment estimate of ρ: unsafe"
+    generator = np.random.default_rng(rng)
 
-    batches = random_runs(test, ends, terms, chance, n_runs=n_runs, rng=rng, max_pairs=most)
-    n_pairs, ratio = np.hstack([(n, test(sums)) for n, sums in batches])
-    decision = decision_at(ratio, ends)
-    truncated = decision == "continue"
+    def source(runs: Ints, numbers: Ints) -> tuple[Ints, Ints]:
+        kind = generator.choice(x.size, (numbers.size, runs.size), p=others / others.sum())
+        length = np.ones_like(kind)
+        if skip:  # the wait for a pair of any other kind is geometric
+            waits = generator.geometric(others.sum(), kind[::2].shape)
+            kind[::2], length[::2] = common, np.minimum(waits - 1, most)
+        return kind, length
+
+    stop, ratio = advance(test, ends, terms, source, np.full(n_runs, most))
+    verdict = side(ratio, ends)
+    truncated = verdict == 0
     if max_pairs is not None and at_limit != "continue":
         cut = {"fail": lower, "sign": 0, "midpoint": (lower + upper) / 2}[at_limit]
-        decision[truncated] = np.where(ratio[truncated] < cut, "pass", "fail")
+        verdict[truncated] = np.where(ratio[truncated] < cut, -1, 1)
     ending = f"; cut off at pair {most:,} by the rule '{at_limit}'" if max_pairs else ""
-    return Runs(decision, n_pairs.astype(int), ratio, truncated, test.method + ending)
+    return Runs(DECISIONS[verdict], stop, ratio, truncated, test.method + ending)
 
 
 def _population(

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from biolit import checks
-from biolit.checks import Floats
+from biolit.checks import Floats, Ints
 from biolit.errors import InputError
 from biolit.result import Result
 from biolit.sequential.likelihood import kinds_of
+from biolit.sequential.profile import compact
 from biolit.sequential.ratio import LogRatio
 
 Boundaries = tuple[float, float]
@@ -81,19 +82,23 @@ def sprt(
     to maximise over it, from 0 to ``max_rho``, under each hypothesis. The error rates hold only for
     independent beta-binomial pairs with rho in that range: on real data, use :func:`decide`.
     """
-    x, m = checks.pair_counts(errors, attempts)
-    ratio, limits = LogRatio(delta0, delta1, m.max(), rho, max_rho), wald_boundaries(alpha, beta)
-    path: list[float] = []
-    earlier, decision = 0.0, "continue"
-    while len(path) < x.size and decision == "continue":
-        block = slice(len(path), len(path) + min(len(path) + 64, 2**14))  # most tests stop early
-        block_x, block_m, kind = kinds_of(x[block], m[block])
-        sums = earlier + ratio.terms(block_x, block_m)[kind].cumsum(axis=0)
-        ratios = ratio(sums)
-        stops = np.flatnonzero(side(ratios, limits))
-        path.extend(ratios[: stops[0] + 1] if stops.size else ratios)
-        earlier, decision = sums[-1], str(decision_at(path[-1], limits))
-    return SequentialTest(decision, len(path), np.array(path), limits, delta0, delta1, ratio.method)
+    x, m = _uncopied(errors, attempts)
+    ratio = LogRatio(delta0, delta1, int(m.max()), rho, max_rho)
+    limits, earlier = wald_boundaries(alpha, beta), np.zeros((1, 2, ratio.rhos.size))
+    blocks, n = [], 0
+    while n < x.size:  # in growing blocks, each starting from the sum of all earlier pairs
+        block = slice(n, n + min(n + 64, 2**14))
+        block_x, block_m, kind = kinds_of(x[block].astype(int), m[block].astype(int))
+        terms = ratio.terms(block_x, block_m)
+        steps, heights = compact(np.concatenate([terms, earlier]), ratio.heights)
+        blocks.append(np.subtract(*heights(steps[-1] + steps[kind].cumsum(axis=0)).T))
+        if (stops := np.flatnonzero(side(blocks[-1], limits))).size:
+            n += int(stops[0]) + 1
+            break
+        earlier, n = earlier + np.tensordot(np.bincount(kind), terms, 1), n + kind.size
+    path = np.concatenate(blocks)[:n]
+    decision = str(decision_at(path[-1], limits))
+    return SequentialTest(decision, n, path, limits, delta0, delta1, ratio.method)
 
 
 def error_rates(alpha: float, beta: float) -> tuple[float, float]:
@@ -102,3 +107,13 @@ def error_rates(alpha: float, beta: float) -> tuple[float, float]:
     if alpha + beta >= 1:
         raise InputError(f"alpha + beta must be below 1, not {alpha} + {beta} (5% is 0.05)")
     return risks
+
+
+def _uncopied(errors: ArrayLike, attempts: ArrayLike) -> tuple[Ints, Ints]:
+    """Check the counts. Sound arrays of integers are used in place: few of them may be needed."""
+    if isinstance(errors, np.ndarray) and errors.ndim == 1 and errors.size:
+        x, m = errors, np.asarray(attempts)
+        integers = x.dtype.kind in "biu" and m.dtype.kind in "iu" and m.shape in ((), x.shape)
+        if integers and x.min() >= 0 and m.min() >= 1 and (x <= m).all():
+            return x, np.broadcast_to(m, x.shape)
+    return checks.pair_counts(errors, attempts)
