@@ -3,7 +3,7 @@
 Each has ``draw(rng)`` and ``truth(metric, **settings)``; some have ``draw_systems(rng, count)``.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -135,6 +135,21 @@ class Unlike:
 
     def draw_systems(self, rng, count):
         return [self.first.draw(rng), self.second.draw(rng)]
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """Equally good systems whose scores are tied, as multiples of a ``step``."""
+
+    population: Normal
+    step: float
+
+    def draw_systems(self, rng, count):
+        def whole(rows):
+            return replace(rows, score=np.round(rows.score / self.step))
+
+        systems = self.population.draw_systems(rng, count)
+        return [replace(x, genuine=whole(x.genuine), impostor=whole(x.impostor)) for x in systems]
 
 
 class Redrawn:

@@ -8,7 +8,7 @@ from scipy.stats import binomtest, permutation_test, studentized_range
 
 from biolit import InputError, Scores, compare, fnmr_at_fmr_interval, fuse, rank_systems
 from biolit.inference.metrics import METRICS
-from tests.score_populations import Normal, normal_truth
+from tests.score_populations import Normal, Rounded, normal_truth
 from tests.test_operating_point import failing
 from tests.validation.operating_point import false_alarms
 
@@ -35,6 +35,20 @@ def test_equal_systems_are_found_to_differ_about_as_often_as_stated():
     population, rng = Normal(attempts=(5,), gap=3.5, partners=30), np.random.default_rng(0)
     found = false_alarms(population, ["fnmr_at_fmr", "eer"], 400, rng, confidence_level=0.8)
     assert found == pytest.approx(0.2, abs=3 * 0.02)
+
+
+def test_tied_scores_make_no_more_false_findings():
+    """Taking the gap that ties leave between two FMRs as evidence gives 20% and 8% here."""
+    population = Rounded(Normal(attempts=(3,), gap=2.5, partners=30), 0.5)
+    found = false_alarms(population, ["fnmr_at_fmr", "fmr_at_fnmr"], 400, np.random.default_rng(0))
+    assert found.max() <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 400)
+
+
+def test_an_fnmr_that_equals_its_target_is_within_it_in_every_swap():
+    """Both targets allow 5 errors in 100, but only the first can be lost to rounding."""
+    a, b = Normal(attempts=(1,), gap=2).draw_systems(np.random.default_rng(0), 2, [0, 0.5])
+    on, off = (compare(a, b, metric="fmr_at_fnmr", fnmr=x, rng=0) for x in (0.05, 0.055))
+    assert on.pvalue == off.pvalue
 
 
 def test_few_subjects_and_an_unsupported_target_make_no_false_findings():

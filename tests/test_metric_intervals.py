@@ -11,6 +11,7 @@ from biolit import InputError, Scores, compare, fnmr_at_fmr_interval, metric_int
 from biolit.inference.metrics import METRICS, metric_named
 from biolit.inference.operating_point import fnmr_intervals
 from biolit.scores.subject_bootstrap import Resampler, bootstrap
+from biolit.scores.weighted import Weighted, cuts_at
 from tests.score_populations import SIMULATED, Normal
 from tests.test_operating_point import failing
 from tests.test_scores import either, oriented, tied
@@ -36,7 +37,9 @@ def test_weights_give_a_binomial_or_a_beta_share(subjects, first, whole):
 def test_each_statistic_agrees_with_the_exact_metric(scores, name):
     metric = metric_named(name, **SETTINGS)
     exact = metric.exact(scores)
-    [system] = metric.weighted([scores], [exact], Resampler(scores, rng=0))
+    resampler = Resampler(scores, rng=0)
+    rungs = metric.rungs([exact], scores.impostor.acquired, resampler)
+    system = Weighted(scores, resampler, metric.loss or cuts_at(scores, rungs))
     found = metric.sign * metric.statistic(system.fmr[None], system.fnmr[None])[0]
     assert found == pytest.approx(exact, abs=0.02 * min(exact, 1 - exact))
 

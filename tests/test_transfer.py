@@ -132,3 +132,9 @@ def test_mean_accuracy_against_a_plain_loop():
 def test_folds_that_cannot_be_used_are_refused(fold, name, message):
     with pytest.raises(InputError, match=message):
         fold_accuracy(in_folds(fold)[0], name)
+
+
+def test_folds_of_attacks_alone_are_refused():
+    attacks = Scores.from_labels(["attack"] * 2, [1, 2], columns={"fold": [1, 2]})
+    with pytest.raises(InputError, match="needs genuine scores"):
+        fold_accuracy(attacks)

@@ -1,9 +1,8 @@
 """Presentation attacks by kind: how many a matcher accepts, and how many a detector misses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,18 +37,9 @@ class DetectorPoint(Result):
     notes: tuple[str, ...] = ()
     method: str = "counted at the threshold, for the worst kind of attack"
 
-    supported = property(lambda self: not self.notes)
-
-    def to_frame(
-        self,
-        *,
-        confidence_level: float = 0.95,
-        independent: bool = False,
-        max_attempts: int | None = None,
-    ) -> pd.DataFrame:
+    def to_frame(self, **options: Any) -> pd.DataFrame:
         """Return each kind's APCER, worst first, and the BPCER. See ``attack_rates``."""
-        rates = [*self.by_kind.items(), ("bona fide", self.bpcer)]
-        return _table(rates, confidence_level, independent, max_attempts)
+        return _table([*self.by_kind.items(), ("bona fide", self.bpcer)], **options)
 
     def __str__(self) -> str:
         apcer, bpcer = (
@@ -77,7 +67,8 @@ class Detector(Result):
         """Count the errors at a threshold. A presentation that matches passes as bona fide."""
         cut = self.scores.threshold_for(threshold)
         by_kind = _by_kind(self.scores, self.kinds, "apcer", cut)
-        worst, text = next(iter(by_kind)), None if self.scores.decisions else as_text(cut)
+        worst = next(iter(by_kind))
+        text = None if self.scores.decisions else as_text(cut)
         bpcer = self.scores.errors("bpcer", cut)
         return DetectorPoint(cut, text, worst, by_kind[worst], bpcer, by_kind)
 
@@ -137,23 +128,18 @@ def detect_attacks(
 
 
 def attack_rates(
-    scores: Scores,
-    threshold: float | None,
-    *,
-    by: str | None = None,
-    confidence_level: float = 0.95,
-    independent: bool = False,
-    max_attempts: int | None = None,
+    scores: Scores, threshold: float | None, *, by: str | None = None, **options: Any
 ) -> pd.DataFrame:
     """Return a matcher's IAPAR at a threshold: for each kind of attack, worst first, and for all.
 
     The kinds are in the column ``by``, or else in ``attack_type`` if there is one. The table has
     ``error``, ``kind``, ``errors``, ``attempts``, ``rate``, ``low`` and ``high``. The limits are
-    from ``rate_interval``, and are NaN without subject IDs or ``independent=True``.
+    from ``rate_interval``, with its ``options`` (``confidence_level``, ``independent`` and
+    ``max_attempts``), and are NaN without subject IDs or ``independent=True``.
     """
     pooled = {ALL: scores.errors("iapar", threshold)}
     rates = _by_kind(scores, _kinds(scores.attack, by), "iapar", threshold) | pooled
-    return _table(rates.items(), confidence_level, independent, max_attempts)
+    return _table(rates.items(), **options)
 
 
 def _kinds(attacks: Comparisons, by: str | None) -> dict[str, Comparisons]:
@@ -174,19 +160,14 @@ def _by_kind(
     return dict(sorted(counts.items(), key=lambda item: -item[1].rate))
 
 
-def _table(
-    rates: Iterable[tuple[str, ErrorCounts]], level: float, independent: bool, most: int | None
-) -> pd.DataFrame:
+def _table(rates: Iterable[tuple[str, ErrorCounts]], **options: Any) -> pd.DataFrame:
     rows = []
     for kind, counts in rates:
         low = high = np.nan
-        if counts.subjects is not None or independent:
-            found = rate_interval(
-                counts, confidence_level=level, independent=independent, max_attempts=most
-            )
+        if counts.subjects is not None or options.get("independent"):
+            found = rate_interval(counts, **options)
             low, high = found.low, found.high
         totals = counts.total_errors, counts.total_attempts
         rows.append((counts.name, kind, *totals, counts.rate, low, high))
-    return pd.DataFrame(
-        rows, columns=["error", "kind", "errors", "attempts", "rate", "low", "high"]
-    )
+    columns = ["error", "kind", "errors", "attempts", "rate", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)

@@ -12,7 +12,7 @@ from biolit.scores.alignment import Systems, aligned, named
 from biolit.scores.scores import Scores
 from biolit.scores.selection import below_all
 from biolit.scores.subject_bootstrap import Resampler
-from biolit.scores.weighted import differences
+from biolit.scores.weighted import Weighted, cuts_at, differences
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def compare(
         method=f"paired {resampler.method}",
         notes=notes,
         label=chosen.label,
-        better=winner if abs(x - y) > test.margin else None,
+        better=winner if test.evidence > test.margin else None,
     )
 
 
@@ -168,7 +168,7 @@ def _with_failures(systems: list[Scores], metric: Metric) -> tuple[list[Scores],
 
 
 class _PairedTest:
-    """The ``pvalue`` of a difference, and the ``margin`` that it must exceed to be a finding."""
+    """The ``pvalue`` of a difference. It is a finding if its ``evidence`` exceeds a ``margin``."""
 
     def __init__(
         self,
@@ -178,12 +178,17 @@ class _PairedTest:
         resampler: Resampler,
     ):
         self.metric, self.resampler = metric, resampler
-        self.a, self.b = metric.weighted(pair, estimates, resampler)
+        rungs = metric.rungs(estimates, max(s.impostor.acquired for s in pair), resampler)
+        cuts = [metric.loss or cuts_at(scores, rungs) for scores in pair]  # before tables take room
+        self.a = Weighted(pair[0], resampler, cuts[0], paired=True)
+        self.b = Weighted(pair[1], resampler, cuts[1], paired=True)
         self.difference = estimates[0] - estimates[1]
-        cost = metric.sign * self.difference
-        self.error, self.null = differences(self.a, self.b, metric.statistic, cost)
+        level, self.null, self.error = differences(self.a, self.b, rungs, metric.statistic)
+        # Ties can add to a difference or hide one. The evidence is what holds at equal FMRs too.
+        agreed = np.sign(self.difference) * metric.sign * level
+        self.evidence = float(np.clip(agreed, 0, abs(self.difference)))
         rounding = 1e-5 * max(x if metric.sign > 0 else 1 - x for x in estimates)
-        self.pvalue, self.margin = _mid_p(abs(cost), self.null, resampler, rounding)
+        self.pvalue, self.margin = _mid_p(self.evidence, self.null, resampler, rounding)
 
     def adjusted(self, k: int) -> float:
         """Return Tukey's p-value: how often some two of ``k`` equal systems differ so much."""
@@ -191,7 +196,7 @@ class _PairedTest:
             return self.pvalue
         from scipy.stats import studentized_range  # it is slow to load
 
-        z = abs(self.difference) / max(np.sqrt(np.mean(self.null**2)), 1e-30)
+        z = self.evidence / max(np.sqrt(np.mean(self.null**2)), 1e-30)
         return max(self.pvalue, float(studentized_range.sf(z * np.sqrt(2), k, np.inf)))
 
     def limits(self) -> tuple[float, float]:
@@ -205,7 +210,7 @@ class _PairedTest:
         if np.array_equal(a.errors, b.errors) and np.array_equal(a.excess, b.excess):
             unseen[:] = 0
         near, far = map(float, resampler.limits(drawn - unseen, drawn + unseen))
-        beyond = size - self.margin
+        beyond = self.evidence - self.margin
         # A finding's margin runs from the test's, at zero, to the bootstrap's, at the estimate.
         near = size * beyond / (beyond + max(size - near, 0)) if beyond > 0 else min(near, beyond)
         low, high = sorted(way * end + 0.0 for end in (near, max(far, size)))

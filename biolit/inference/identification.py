@@ -70,8 +70,6 @@ class SearchPoint(Interval):
     fnir_counts: ErrorCounts = field(repr=False, compare=False)
     target: float | None = None
 
-    supported = property(lambda self: not self.notes)
-
     def __str__(self) -> str:
         text = (
             f"At threshold {self.threshold_text}: FPIR {self.fpir:.3g} ({self.false_positives:,} "

@@ -35,32 +35,24 @@ class Metric:
     loss: Loss | None = None  # in place of thresholds, it needs each class's mean of this
     least: bool = False  # it is a minimum over thresholds
 
-    def weighted(
-        self, systems: Sequence[Scores], estimates: Sequence[float], resampler: Resampler
-    ) -> list[Weighted]:
-        """Total the systems' errors, at thresholds that give them all the same FMRs."""
+    def rungs(self, estimates: Sequence[float], size: int, resampler: Resampler) -> Floats:
+        """Return the FMRs at which to set thresholds, among ``size`` impostor scores."""
         if max(estimates) > 1e12:
             raise InputError(
                 f"a {self.label} of {max(estimates):.3g} is too large for an interval: the scores "
                 "are not log-likelihood ratios, or hold a failure code (give it as missing=)"
             )
-        size = max(scores.impostor.acquired for scores in systems)
         if self.is_fmr:
-            fmrs = ladder(estimates, self.reach, size, resampler, step=0.1)
-        else:
-            fmrs = ladder(self.fmr or 0, self.reach, size, resampler)
-        cuts = [self.loss or cuts_at(scores, fmrs) for scores in systems]  # before tables take room
-        return [
-            Weighted(scores, resampler, by, paired=len(systems) > 1)
-            for scores, by in zip(systems, cuts, strict=True)
-        ]
+            return ladder(estimates, self.reach, size, resampler, step=0.1)
+        return ladder(self.fmr or 0, self.reach, size, resampler)
 
     def limits(self, scores: Scores, estimate: float, resampler: Resampler) -> tuple[float, float]:
         """Return the ends of the metric's interval, which always holds the estimate."""
         if self.fmr:
             [good], [bad] = fnmr_limits(scores, np.array([self.fmr]), resampler)
         else:
-            [system] = self.weighted([scores], [estimate], resampler)
+            rungs = self.rungs([estimate], scores.impostor.acquired, resampler)
+            system = Weighted(scores, resampler, self.loss or cuts_at(scores, rungs))
             good, bad = system.interval(self.statistic)
             # The ladder of thresholds is finite: allow for what it misses.
             missed = self.sign * estimate - self.statistic(system.fmr[None], system.fnmr[None])[0]
@@ -110,12 +102,18 @@ def metric_named(
         "fmr_at_fnmr": Metric(
             f"FMR at FNMR {fnmr:g}",
             lambda s: s.at_fnmr(fnmr).fmr,
-            lambda x, y: column(x, np.count_nonzero(y <= fnmr, axis=1) - 1).clip(max=1),
+            partial(_fmr_where, fnmr),
             fnmr=fnmr,
             is_fmr=True,
         ),
     }
     return metrics[checks.choice("metric", name, METRICS)]
+
+
+def _fmr_where(target: float, fmr: Floats, fnmr: Floats) -> Floats:
+    """Return each curve's FMR at the strictest threshold whose FNMR is within the target."""
+    within = fnmr <= target * (1 + 1e-5)  # a sum that equals the target may be rounded past it
+    return column(fmr, np.count_nonzero(within, axis=1) - 1).clip(max=1)
 
 
 def _area(fmr: Floats, fnmr: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -73,10 +72,3 @@ def fnmr_intervals(
             )
         )
     return found
-
-
-def fnmr_at_fmr_intervals(
-    scores: Scores, fmrs: Sequence[float], **options: Any
-) -> list[OperatingInterval]:
-    """Call ``fnmr_intervals``."""
-    return fnmr_intervals(scores, fmrs, Resampler(scores, **options))

@@ -151,6 +151,7 @@ def fold_accuracy(
     options are those of ``transfer``.
     """
     resampler = Resampler(scores, confidence_level, n_resamples, rng, independent)
+    scores.need("accuracy over folds")
     both = scores.genuine, scores.impostor
     fold, labels = pd.factorize(np.concatenate([rows.column(folds) for rows in both]), sort=True)
     if fold.min() < 0 or "" in labels.tolist():

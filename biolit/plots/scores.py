@@ -1,7 +1,8 @@
 """Score distributions, and DET, ROC and CMC curves."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal
+from itertools import cycle
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,19 +12,27 @@ from scipy.special import ndtr, ndtri
 from biolit.checks import Floats
 from biolit.errors import InputError
 from biolit.inference.identification import Searches
-from biolit.plots.theme import BLUE, GREEN, ORANGE, axes, literal
+from biolit.plots.theme import BLUE, GREEN, ORANGE, axes, wrapped
 from biolit.result import counted
 from biolit.scores.curves import Curve, det_curve
 from biolit.scores.scores import Scores
 from biolit.scores.selection import at_most, neighbours, sketch
 
 Systems = Scores | Curve | Iterable[Scores | Curve]
-Line = tuple[str, Floats, Floats, tuple[Floats, Floats, Floats] | None]  # name, x, y and band
+Corner = Literal["upper right", "lower right"]
 
 MOST_NAMED = 6  # past this many systems, only the best five have a colour and a name
 MOST_BANDS = 3
 TICKS = np.array([1e-8, 1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
 PLAIN = FuncFormatter(lambda x, _: f"{x:g}" if x >= 1e-4 else f"1e{np.log10(x):.0f}")
+
+
+class _Line(NamedTuple):
+    name: str
+    error: float  # the lower, the better the system
+    x: Floats
+    y: Floats
+    band: Floats | None  # x, low and high
 
 
 def plot_distributions(
@@ -42,20 +51,14 @@ def plot_distributions(
     for label, rows, colour in classes:
         counts = np.diff(at_most(rows.score, 1, edges))
         off = rows.acquired - counts.sum()
-        label = f"{label} ({rows.acquired:,}{f'; {off:,} off the scale' if off else ''})"
-        bars = ax.stairs(
-            counts / rows.acquired, edges, fill=True, alpha=0.55, color=colour, label=label
-        )
-        if (
-            colour == GREEN
-        ):  # attacks lie between the others, so only an outline keeps all three clear
+        bars = ax.stairs(counts / rows.acquired, edges, fill=True, alpha=0.55, color=colour)
+        bars.set_label(f"{label} ({rows.acquired:,}{f'; {off:,} off the scale' if off else ''})")
+        if label == "attack":  # they lie between the others: only an outline keeps all three clear
             bars.set(fill=False, edgecolor=colour, alpha=1, linewidth=1.8, zorder=2)
     if threshold is not None:
-        ax.axvline(
-            threshold, ymax=0.88, color="0.2", linestyle="--", linewidth=1, label="threshold"
-        )
+        ax.axvline(threshold, ymax=0.88, color="0.2", ls="--", linewidth=1, label="threshold")
     kind = "similarity" if scores.higher_is_match else "distance"
-    ax.set(xlabel=f"{literal(scores.name)} ({kind})", ylabel="share of the class", yscale="log")
+    ax.set(xlabel=f"{wrapped(scores.name, 44)} ({kind})", ylabel="share of the class", yscale="log")
     ax.set_ylim(top=4)  # room for the legend
     ax.legend(loc="upper right", ncols=4, columnspacing=1, handlelength=1.5)
     return ax
@@ -95,16 +98,16 @@ def plot_cmc(searches: Searches | Iterable[Searches], *, ax: Axes | None = None)
 
     Up to three systems get bands. Of more than six, the five best at rank 1 are named.
     """
-    ax, systems = axes(ax), [searches] if isinstance(searches, Searches) else list(searches)
-    lines: list[Line] = []
+    systems = [searches] if isinstance(searches, Searches) else list(searches)
+    ax, lines = axes(ax), []
     for system in systems:
         band = None
         if len(systems) <= MOST_BANDS:
             ranks = np.unique(np.geomspace(1, system.n_gallery, 30).round())
-            table = system.to_frame(ranks.tolist())
-            band = ranks, table["low"].to_numpy(), table["high"].to_numpy()
-        lines.append((system.found.name, np.arange(1.0, system.n_gallery + 1), system.cmc, band))
-    _draw(ax, lines, [-y[0] for _, _, y, _ in lines], "lower right")
+            band = system.to_frame(ranks.tolist())[["rank", "low", "high"]].to_numpy().T
+        ranks = np.arange(1.0, system.n_gallery + 1)
+        lines.append(_Line(system.found.name, 1 - system.cmc[0], ranks, system.cmc, band))
+    _draw(ax, lines, "lower right")
     ax.set(xscale="log", xlabel="rank", ylabel="share of searches with the mate found")
     ax.xaxis.set(major_formatter=PLAIN, minor_formatter="")
     ax.margins(x=0)
@@ -126,10 +129,7 @@ def _edges(classes: list[Floats]) -> Floats:
 
 
 def _trade_offs(
-    ax: Axes,
-    systems: Systems,
-    height: Callable[[Floats], Floats],
-    corner: Literal["upper right", "lower right"],
+    ax: Axes, systems: Systems, height: Callable[[Floats], Floats], corner: Corner
 ) -> tuple[float, float, float]:
     """Draw curves and bands. Return the least FMR worth showing, and the range of FNMRs shown."""
     given = [systems] if isinstance(systems, Scores | Curve) else list(systems)
@@ -137,13 +137,14 @@ def _trade_offs(
         raise InputError("a curve is drawn from Scores, from det_curve, or from a list of either")
     banded = len(given) <= MOST_BANDS
     curves = [s if isinstance(s, Curve) else det_curve(s, band=banded, rng=0) for s in given]
-    lines: list[Line] = []
+    lines = []
     for curve in curves:
         band = None
-        if curve.band_fmr is not None and curve.low is not None and curve.high is not None:
-            band = curve.band_fmr, height(curve.low), height(curve.high)
-        lines.append((curve.name, curve.fmr, height(curve.fnmr), band))
-    _draw(ax, lines, [np.interp(0, c.fnmr - c.fmr, c.fmr) for c in curves], corner)
+        if curve.low is not None and curve.high is not None:
+            band = np.array([curve.band_fmr, height(curve.low), height(curve.high)])
+        eer = np.interp(0, curve.fnmr - curve.fmr, curve.fmr)
+        lines.append(_Line(curve.name, eer, curve.fmr, height(curve.fnmr), band))
+    _draw(ax, lines, corner)
     ax.set_xlabel("false match rate (FMR)")
     left = min(0.01, *(curve.fmr[curve.fmr > 0].min() for curve in curves))
     fnmr = np.concatenate([np.interp([left, 0.5], c.fmr[::-1], c.fnmr[::-1]) for c in curves])
@@ -151,24 +152,21 @@ def _trade_offs(
     return left, max(fnmr.min(), least), fnmr.max()
 
 
-def _draw(
-    ax: Axes,
-    lines: list[Line],
-    errors: list[float],
-    corner: Literal["upper right", "lower right"],
-) -> None:
+def _draw(ax: Axes, lines: list[_Line], corner: Corner) -> None:
     """Draw each named line in its own colour and style, over the others in grey."""
     if not lines:
         raise InputError("there are no systems to draw")
-    named = list(range(len(lines)))
+    rest = []
     if len(lines) > MOST_NAMED:
-        named = sorted(named, key=errors.__getitem__)[: MOST_NAMED - 1]
-    handles, labels = [], [literal(lines[number][0]) for number in named]
-    for place, (_, x, y, band) in enumerate(lines[number] for number in named):
-        handles += ax.plot(x, y, linestyle=("-", "--", "-.", ":")[place % 4])
-        if band is not None and (len(lines) <= MOST_NAMED or not place):
-            ax.fill_between(*band, color=handles[-1].get_color(), alpha=0.18, linewidth=0)
-    rest = [line for number, line in enumerate(lines) if number not in named]
-    grey = [ax.plot(x, y, color="0.75", linewidth=0.7, zorder=1.5)[0] for _, x, y, _ in rest]
-    labels += [counted(len(rest), "other")] if rest else []
-    ax.legend(handles + grey[:1], labels, loc=corner, frameon=bool(rest), edgecolor="none")
+        ranked = sorted(lines, key=lambda line: line.error)
+        lines, rest = ranked[: MOST_NAMED - 1], ranked[MOST_NAMED - 1 :]
+    handles, labels = [], [wrapped(line.name, 44) for line in lines]
+    for line, style in zip(lines, cycle(["-", "--", "-.", ":"])):
+        handles += ax.plot(line.x, line.y, linestyle=style)
+        if line.band is not None and (not rest or line is lines[0]):
+            ax.fill_between(*line.band, color=handles[-1].get_color(), alpha=0.18, linewidth=0)
+    if rest:
+        grey = [ax.plot(line.x, line.y, color="0.75", linewidth=0.7, zorder=1.5) for line in rest]
+        handles += grey[0]
+        labels.append(counted(len(rest), "other"))
+    ax.legend(handles, labels, loc=corner, frameon=bool(rest), edgecolor="none")

@@ -1,5 +1,6 @@
 """What errors cost: the detection cost function and Cllr, both least on the ROC convex hull."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -86,8 +87,10 @@ def convex_hull(genuine: Floats, impostor: Floats, sign: int) -> Hull:
     """
     from scipy.optimize import isotonic_regression
 
-    cuts = np.r_[sketch(genuine, sign, genuine.size), np.inf]
-    others, n = sketch(impostor, sign, impostor.size), cuts.size - 1
+    with ThreadPoolExecutor(2) as pool:  # sorting takes most of the time
+        cuts, others = pool.map(lambda x: sketch(x, sign, x.size), [genuine, impostor])
+    n = cuts.size
+    cuts = np.r_[cuts, np.inf]
 
     def corners(misses: Ints) -> tuple[Ints, Ints]:
         """Return the impostors rejected at these points, and which of the points are corners."""
@@ -101,7 +104,8 @@ def convex_hull(genuine: Floats, impostor: Floats, sign: int) -> Hull:
     hopeful = stopped[1:] > np.interp(rough[:-1], rough[kept], stopped[kept])
     wanted = np.r_[hopeful.repeat(np.diff(rough)), True]
     wanted[rough[kept]] = True
-    stopped, kept = corners(misses := np.flatnonzero(wanted))
+    misses = np.flatnonzero(wanted)
+    stopped, kept = corners(misses)
     misses, accepted = misses[kept], others.size - stopped[kept]
     thresholds = sign * np.r_[-np.inf, cuts[misses]]
     return Hull(thresholds, np.r_[1, accepted / others.size], np.r_[0, misses / n])

@@ -122,11 +122,6 @@ class OperatingPoint(Result):
         return " ".join([text, *self.notes])
 
 
-def too_few(n: int, target: float, rate: str = "FMR") -> str:
-    """Say that so many comparisons, or searches, cannot support a target."""
-    return "".join(shortfall(n, target, rate))
-
-
 def shortfall(n: int, target: float | None, rate: str) -> tuple[str, ...]:
     """Return a caution if, by the rule of 3, so many attempts cannot support a rate's target."""
     if target is None or target * n >= 3:

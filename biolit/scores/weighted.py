@@ -57,51 +57,59 @@ class Weighted:
 
     def __init__(self, scores: Scores, units: Resampler, by: Floats | Loss, paired: bool = False):
         self.scores, self.units, self.by = scores, units, by
-        [(errors, attempts)] = self._totals(scores.genuine, True, False)
+        [errors], [attempts] = self._totals(scores.genuine, mated=True)
         self.errors, self.attempts = errors.astype(np.float32), attempts.astype(np.float32)
         self.fnmr = (errors.sum(axis=0) / attempts.sum()).astype(np.float32)
-        (errors, attempts), *pairs = self._totals(scores.impostor, False, paired)
-        size, fmr = scores.impostor.acquired, errors.sum(axis=0) / attempts.sum()
-        errors -= attempts * fmr  # each unit's false matches beyond a fair share
-        self.fmr, self.worst = fmr.astype(np.float32), errors.max(axis=0).astype(np.float32)
-        self.pairs = [((x - m * fmr) / size).astype(np.float32) for x, m in pairs]
+
+        size = scores.impostor.acquired
+        paired = paired and not units.independent and scores.impostor.probe is not None
+        tables, counts = self._totals(scores.impostor, mated=False, paired=paired)
+        fmr = tables[0].sum(axis=0) / counts[0].sum()
+        tables -= counts * fmr  # false matches beyond a fair share
+        excess, attempts = tables[0], counts[0]
+        self.fmr, self.worst = fmr.astype(np.float32), excess.max(axis=0).astype(np.float32)
+        self.pairs = (tables[1:] / size).astype(np.float32)
         # As in the jackknife, a unit's excess is measured against the comparisons of the others.
-        self.excess = (errors / np.maximum(size - attempts, size / 2)).astype(np.float32)
+        self.excess = (excess / np.maximum(size - attempts, size / 2)).astype(np.float32)
         # Satterthwaite's degrees of freedom, which are few if a few subjects are in most pairs.
         self.freedom = max(1.0, float((attempts**2).sum() ** 2 / (attempts**4).sum() - 2))
         # The impostor comparisons of a busy subject, without those of the others in its unit.
         others = attempts.mean() * (1 - 1 / units.each)
         self.busy = np.average(attempts, weights=attempts**2) - others
 
-    def _totals(self, rows: Comparisons, mated: bool, paired: bool) -> list[tuple[Floats, Floats]]:
-        """Return errors and attempts by unit; and if ``paired``, by random groups of pairs too."""
+    def _totals(
+        self, rows: Comparisons, mated: bool, paired: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Return errors and attempts by unit; if ``paired``, then by random groups of pairs too."""
         by, size = self.by, self.units.size
         width = 1 if callable(by) else by.size + 2
-        paired = paired and not self.units.independent and rows.probe is not None
         tables, counts = np.zeros((1 + paired, size, width)), np.zeros((1 + paired, size, 1))
         wrapped = np.arange(2 * size) % size
         for part, roles in self.units.of(rows):
-            score, places = self.scores.sign * rows.score[part], [(0, role) for role in roles]
-            places = places[:1] if mated else places
-            places += [(1, wrapped.take(roles[0] + roles[1]))] if paired else []
+            places = [(0, role) for role in (roles[:1] if mated else roles)]
+            if paired:
+                places.append((1, wrapped.take(roles[0] + roles[1])))
+            score = self.scores.sign * rows.score[part]
             acquired = None if rows.acquired == len(rows) else ~np.isnan(score)
-            step: Ints | int
-            value: Floats | float
-            if callable(by):
-                which = np.flatnonzero(~np.isnan(score))
-                step, value = 0, by(score[which].astype(float) * (1 if mated else -1))
-            else:  # count each match at the last column that accepts it
-                which = np.flatnonzero(score > by[0])
-                which = which[score[which].argsort()]  # sorted keys are found several times faster
-                step, value = by.searchsorted(score[which]), 1.0
+            which, step, value = self._entries(score, mated)
             for table, unit in places:
                 counts[table, :, 0] += np.bincount(unit, acquired, size)
                 np.add.at(tables[table].reshape(-1), unit[which] * width + step, value)
         if not callable(by):
             np.cumsum(tables[..., ::-1], axis=2, out=tables[..., ::-1])
             tables[..., :1] = counts
-            tables = np.subtract(counts, tables, out=tables) if mated else tables
-        return list(zip(tables, counts, strict=True))
+            if mated:
+                np.subtract(counts, tables, out=tables)
+        return tables, counts
+
+    def _entries(self, score: Floats, mated: bool) -> tuple[Ints, Ints | int, Floats | float]:
+        """Return which scores count, at which column, and for how much."""
+        if callable(self.by):
+            which = np.flatnonzero(~np.isnan(score))
+            return which, 0, self.by(score[which].astype(float) * (1 if mated else -1))
+        which = np.flatnonzero(score > self.by[0])
+        which = which[score[which].argsort()]  # sorted keys are found several times faster
+        return which, self.by.searchsorted(score[which]), 1.0  # at the last column that accepts it
 
     def stretch(self, rows: int) -> Floats:
         """Return factors that give the FMR's deviations the tails of Student's t."""
@@ -157,24 +165,29 @@ class Weighted:
         return tries, failing.astype(np.float32), matching.astype(np.float32)
 
 
-def differences(a: Weighted, b: Weighted, statistic: Statistic, difference: float) -> Floats:
-    """Return the paired difference in each resample: its error, and its value if none were real.
+def differences(
+    a: Weighted, b: Weighted, rungs: Floats, statistic: Statistic
+) -> tuple[float, Floats, Floats]:
+    """Return the difference at equal FMRs, its values if none were real, and resampling errors.
 
-    The second swaps the two systems' results for a random half of the subjects, at equal FMRs.
+    The FMRs are the ``rungs`` of the systems' ladder. Ties may leave a system short of a rung, so
+    its results there are read from the straight line between its neighbouring thresholds. The
+    second part swaps the two systems' results for a random half of the subjects.
     """
-    fmr, fnmr = (a.fmr + b.fmr) / 2, (a.fnmr + b.fnmr) / 2
-    errors, excess = (a.errors - b.errors) / (2 * a.attempts.sum()), (a.excess - b.excess) / 2
-    for one, other in zip(a.pairs, b.pairs, strict=True):
-        # A pair's own noise is in the totals of both its subjects: take it out once.
-        twice, total = ((one - other) ** 2).sum(axis=0) / 4, (excess**2).sum(axis=0)
-        excess *= np.sqrt(np.clip(1 - twice / total.clip(1e-30), 0.5, 1))
+    size, by_loss = a.scores.impostor.acquired, callable(a.by)
+    fmr = a.fmr if by_loss else np.r_[1, rungs[0] + 1 / size, rungs, 0].astype(np.float32)
+    to_a, to_b = _interpolation(a.fmr, fmr), _interpolation(b.fmr, fmr)
+    fnmr_a, fnmr_b = a.fnmr[None] @ to_a, b.fnmr[None] @ to_b
+    fnmr = (fnmr_a + fnmr_b) / 2
+    errors = (a.errors @ to_a - b.errors @ to_b) / (2 * a.attempts.sum())
+    excess = (a.excess @ to_a - b.excess @ to_b) / 2
+    # A pair's own noise is in the totals of both its subjects: take it out once.
+    twice = ((a.pairs @ to_a - b.pairs @ to_b) ** 2).sum(axis=(0, 1)) / 4
+    excess *= np.sqrt(np.clip(1 - twice / (excess**2).sum(axis=0).clip(1e-30), 0.5, 1))
     seen = statistic(a.fmr[None], a.fnmr[None]) - statistic(b.fmr[None], b.fnmr[None])
-    # What no swap can move: the gap that ties and the ladder leave between the two systems' FMRs.
-    fixed = difference - statistic(fmr[None], a.fnmr[None]) + statistic(fmr[None], b.fnmr[None])
+    level = seen if by_loss else statistic(fmr[None], fnmr_a) - statistic(fmr[None], fnmr_b)
     # The FMR at the k-th best impostor score varies as k errors do, though k - 1 are accepted.
-    rejected = np.float32(excess.any() / (2 * a.scores.impostor.acquired))
-    if callable(a.by):
-        fixed, rejected = 0 * fixed, 0 * rejected
+    rejected = np.float32(1 / (2 * size) if excess.any() and not by_loss else 0)
 
     def both(weights: Floats) -> Floats:
         stretch = a.stretch(len(weights))
@@ -184,9 +197,17 @@ def differences(a: Weighted, b: Weighted, statistic: Statistic, difference: floa
         more, worse = stretch * (swap @ excess), swap @ errors
         more[:, 1:-1] += rejected * a.units.rng.laplace(size=stretch.shape)
         one, other = (statistic((fmr + s * more).clip(0), fnmr + s * worse) for s in (1, -1))
-        return np.stack([first - second - seen, one - other + swap[:, 0] * fixed], axis=1)
+        return np.stack([one - other, first - second - seen], axis=1)
 
-    return bootstrap(both, a.units.size, a.units.n_resamples, a.units.rng).astype(float).T
+    null, error = bootstrap(both, a.units.size, a.units.n_resamples, a.units.rng).astype(float).T
+    return float(level[0]), null, error
+
+
+def _interpolation(own: Floats, wanted: Floats) -> Floats:
+    """Return the matrix that takes columns at a system's ``own`` FMRs to the ``wanted`` ones."""
+    columns = np.arange(own.size)
+    place = np.where(own == wanted, columns, np.interp(-wanted, -own, columns))
+    return np.asarray((1 - np.abs(columns[:, None] - place)).clip(0), np.float32)
 
 
 def column(curve: Floats, index: Ints) -> Floats:

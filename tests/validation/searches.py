@@ -53,13 +53,12 @@ def search_coverage(draw, n, runs, rng, enrolled=0.5):
         points.append(opened[-1].at_fpir(FPIR, 1, n_resamples=1000, rng=rng))
     rate, low, high = np.transpose(ranks, (1, 0, 2))
     first, fifth = covers(low, high, rate.mean(axis=0))
-    mated, mate, rank, rival = (
-        np.concatenate([getattr(searches.found, name) for searches in opened])
-        for name in ("mated", "mate", "rank", "rival")
-    )
-    top = np.sort(np.fmax(rival[~mated], -np.inf))[::-1]
+    mate = np.concatenate([searches.found.genuine.score for searches in opened])
+    rank = np.concatenate([searches.found.genuine.column("rank") for searches in opened])
+    rival = np.concatenate([searches.found.impostor.score for searches in opened])
+    top = np.sort(np.fmax(rival, -np.inf))[::-1]
     threshold = np.nextafter(top[int(FPIR * top.size)], np.inf)
-    fnir = np.mean((mate[mated] < threshold) | (rank[mated] > 1))
+    fnir = np.mean((mate < threshold) | (rank > 1))
     fixed = pd.DataFrame(vars(searches.at_threshold(threshold, 1)) for searches in opened)
     return {
         "rank 1": first,
