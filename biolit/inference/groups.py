@@ -100,9 +100,10 @@ def rates_by_group(
         totals, pair, noise = _by_partner_group(scores, threshold, group)
         limits = partial(impostor_limits, pair=pair, tail=tail)
         members = [np.flatnonzero(group == g) for g in range(len(names))]
-        add("fmr", [totals[:, g, who] for g, who in enumerate(members)], limits, noise)
+        of_group = [totals.take(who, axis=2) for who in members]
+        add("fmr", [own[:, g] for g, own in enumerate(of_group)], limits, noise)
         for g, h in combinations(range(len(names)), 2):
-            cell = np.hstack([totals[:, h, members[g]], totals[:, g, members[h]]])
+            cell = np.hstack([of_group[g][:, h], of_group[h][:, g]])
             if cell.any():
                 across.append((names[g], names[h], *_measures("fmr", cell, limits)))
 

@@ -33,7 +33,7 @@ from biolit.scores.building.cells import Cells
 from biolit.scores.building.doubts import Remarks
 from biolit.scores.building.frames import Piece
 from biolit.scores.building.roles import Chosen, Options, Roles
-from biolit.scores.building.words import option, plain
+from biolit.scores.building.words import listed, option, plain
 from biolit.scores.counts import ErrorCounts
 from biolit.scores.scores import Scores
 
@@ -245,17 +245,19 @@ def terminal() -> IO[str] | None:
 
 
 def read_any(
-    path: Source, *, planned: bool | None = None, **options: Any
+    path: Source, *, planned: bool | None = None, needed: Sequence[str] = (), **options: Any
 ) -> dict[str, Scores] | ErrorCounts:
     """Read what a command was given: systems' scores or decisions, or else per-pair counts.
 
     ``planned`` is a plan's ``higher_is_match``, which holds for scores unless an option gives it.
+    ``needed`` are further columns to keep, where the rows are comparisons.
     """
     kind = file_kind(path, **options)
     if kind == "counts":
         return read_counts(path, **options)
     if kind == "scores":
         options.setdefault("higher_is_match", planned)
+    options["keep"] = [*listed(options.get("keep")), *needed]
     return read_systems(path, **options)
 
 

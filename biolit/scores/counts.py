@@ -221,15 +221,7 @@ class ErrorCounts(Result):
         listed = self._store.listed
         if self.subjects is None:
             return listed.errors, listed.attempts
-        return self._for_subjects(listed.errors), self._store.involved.copy()
-
-    def _for_subjects(self, values: Ints) -> Ints:
-        """Total a value of each listed pair by subject."""
-        if self.subjects is None:
-            return values
-        total, listed = np.zeros(self.n_subjects, np.int64), self._store.listed
-        pairs.add_by_subject(total, values, listed.reference, listed.probe)
-        return total
+        return listed.by_subject(listed.errors, self.n_subjects), self._store.involved.copy()
 
     def by_arrival(self) -> tuple[Ints, Ints]:
         """Return the errors and attempts that each subject adds, in order of arrival.
@@ -254,10 +246,13 @@ class ErrorCounts(Result):
             shares = np.arange(1, LOOKS + 1) / LOOKS
             for time in np.quantile(arrival, shares, method="inverted_cdf"):
                 made = when <= time
-                if before < made.sum() < made.size:
-                    errors, attempts = listed.errors * made, listed.attempts * made
-                    yield self._for_subjects(errors), self._for_subjects(attempts)
-                before = made.sum()
+                size = np.count_nonzero(made)
+                if before < size < made.size and self.subjects is None:
+                    yield listed.errors * made, listed.attempts * made
+                elif before < size < made.size:
+                    some, n = listed.where(np.flatnonzero(made)), self.n_subjects
+                    yield some.by_subject(some.errors, n), some.by_subject(some.attempts, n)
+                before = size
         yield self.by_subject()
 
     def tally(self) -> tuple[Ints, Ints, Ints]:

@@ -27,6 +27,12 @@ class Pairs(NamedTuple):
         """Return some of the pairs."""
         return Pairs._make(column[rows] for column in self)
 
+    def by_subject(self, values: Ints, n: int) -> Ints:
+        """Total a value of each pair for each of ``n`` subjects."""
+        total = np.zeros(n, np.int64)
+        add_by_subject(total, values, self.reference, self.probe)
+        return total
+
     def later(self, arrival: Floats | None) -> Codes:
         """Return the subject of each pair who came later. Ties go by ID."""
         low, high = np.minimum(self.reference, self.probe), np.maximum(self.reference, self.probe)
