@@ -110,7 +110,8 @@ say(f"{searches} The scores are {'simulated' if source == 'simulated' else 'read
 rows = scores.to_frame().query("mated != 'attack'")
 rows = rows.assign(score=(scores.sign * rows.score).fillna(-np.inf), mate=rows.mated == "genuine")
 search = [name for name in ("probe_subject", "probe_sample") if name in rows]
-best = rows.groupby([*search, "reference_subject"], observed=True)[["score", "mate"]].max().unstack()
+by_subject = rows.groupby([*search, "reference_subject"], observed=True)
+best = by_subject[["score", "mate"]].max().unstack()
 score, is_mate = best["score"].to_numpy(), best["mate"].to_numpy(bool)
 
 # %% [markdown]

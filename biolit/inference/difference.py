@@ -82,8 +82,9 @@ def compare(
     systems = aligned([a, b], rows=independent)
     names = (a.name, b.name) if a.name != b.name else ("the first system", "the second system")
     systems, notes = _with_failures(named(dict(zip(names, systems, strict=True))), chosen)
-    x, y = map(chosen.exact, systems)
-    test = _PairedTest(systems, (x, y), chosen, resampler)
+    estimates = {scores: chosen.exact(scores) for scores in systems}
+    test = _PairedTest(estimates, chosen, resampler)
+    x, y = estimates.values()
     low, high = test.limits()
     winner = names[0] if chosen.sign * x < chosen.sign * y else names[1]
     return Difference(
@@ -126,18 +127,16 @@ def rank_systems(
         given = aligned(given, rows=independent)
     given, notes = _with_failures(given, chosen)
     estimates = {scores: chosen.exact(scores) for scores in given}
-    best, *rest = ranked = sorted(given, key=lambda scores: chosen.sign * estimates[scores])
-    table = pd.DataFrame({"system": s.name, "estimate": estimates[s]} for s in ranked)
-    table[["low", "high", "difference", "pvalue"]] = np.nan
-    table["difference"] = table.estimate - estimates[best]
-    method = resampler.method
+    ranked = sorted(given, key=lambda scores: chosen.sign * estimates[scores])
+    best, method = ranked[0], resampler.method
+    rows = [{"system": scores.name, "estimate": estimates[scores]} for scores in ranked]
+    table = pd.DataFrame(rows).assign(low=np.nan, high=np.nan)
+    table = table.assign(difference=table.estimate - estimates[best], pvalue=np.nan)
     if resampler.known:
         table[["low", "high"]] = [chosen.limits(s, estimates[s], resampler) for s in ranked]
-        for row, other in enumerate(rest, 1):
-            test = _PairedTest(
-                [other, best], (estimates[other], estimates[best]), chosen, resampler
-            )
-            table.loc[row, "pvalue"] = test.adjusted(len(given))
+        pairs = ({other: estimates[other], best: estimates[best]} for other in ranked[1:])
+        tests = (_PairedTest(pair, chosen, resampler) for pair in pairs)
+        table["pvalue"] = [np.nan] + [test.adjusted(len(given)) for test in tests]
         method = f"paired {method}, adjusted for {len(given)} systems"
     table["tied"] = ~(table.pvalue < 1 - resampler.level)
     tied = tuple(table.system[table.tied])
@@ -157,37 +156,29 @@ def _with_failures(systems: list[Scores], metric: Metric) -> tuple[list[Scores],
         rows = scores.genuine
         if lost := len(rows) - rows.acquired:
             worst = below_all([rows.score, scores.impostor.score], scores.sign)
-            scores = replace(
-                scores, genuine=replace(rows, score=np.nan_to_num(rows.score, nan=worst))
-            )
+            rows = replace(rows, score=np.nan_to_num(rows.score, nan=worst))
             failures = counted(lost, "failure to acquire", "failures to acquire")
             notes.append(f"{scores.name} has {failures}, counted as rejected.")
-        filled.append(scores)
-        notes += metric.notes(scores)
+        filled.append(replace(scores, genuine=rows))
+        notes += metric.notes(filled[-1])
     return filled, tuple(dict.fromkeys(notes))
 
 
 class _PairedTest:
     """The ``pvalue`` of a difference. It is a finding if its ``evidence`` exceeds a ``margin``."""
 
-    def __init__(
-        self,
-        pair: list[Scores],
-        estimates: tuple[float, float],
-        metric: Metric,
-        resampler: Resampler,
-    ):
-        self.metric, self.resampler = metric, resampler
-        rungs = metric.rungs(estimates, max(s.impostor.acquired for s in pair), resampler)
-        cuts = [metric.loss or cuts_at(scores, rungs) for scores in pair]  # before tables take room
-        self.a = Weighted(pair[0], resampler, cuts[0], paired=True)
-        self.b = Weighted(pair[1], resampler, cuts[1], paired=True)
-        self.difference = estimates[0] - estimates[1]
-        level, self.null, self.error = differences(self.a, self.b, rungs, metric.statistic)
+    def __init__(self, estimates: dict[Scores, float], metric: Metric, resampler: Resampler):
+        (a, x), (b, y) = estimates.items()
+        self.metric, self.resampler, self.difference = metric, resampler, x - y
+        rungs = metric.rungs([x, y], max(a.impostor.acquired, b.impostor.acquired), resampler)
+        cuts = [metric.loss or cuts_at(s, rungs) for s in (a, b)]  # before tables take room
+        self.a = Weighted(a, resampler, cuts[0], paired=True)
+        self.b = Weighted(b, resampler, cuts[1], paired=True)
+        at_equal, self.null, self.error = differences(self.a, self.b, rungs, metric.statistic)
         # Ties can add to a difference or hide one. The evidence is what holds at equal FMRs too.
-        agreed = np.sign(self.difference) * metric.sign * level
+        agreed = np.sign(self.difference) * metric.sign * at_equal
         self.evidence = float(np.clip(agreed, 0, abs(self.difference)))
-        rounding = 1e-5 * max(x if metric.sign > 0 else 1 - x for x in estimates)
+        rounding = 1e-5 * (max(x, y) if metric.sign > 0 else 1 - min(x, y))
         self.pvalue, self.margin = _mid_p(self.evidence, self.null, resampler, rounding)
 
     def adjusted(self, k: int) -> float:

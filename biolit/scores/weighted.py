@@ -185,7 +185,7 @@ def differences(
     twice = ((a.pairs @ to_a - b.pairs @ to_b) ** 2).sum(axis=(0, 1)) / 4
     excess *= np.sqrt(np.clip(1 - twice / (excess**2).sum(axis=0).clip(1e-30), 0.5, 1))
     seen = statistic(a.fmr[None], a.fnmr[None]) - statistic(b.fmr[None], b.fnmr[None])
-    level = seen if by_loss else statistic(fmr[None], fnmr_a) - statistic(fmr[None], fnmr_b)
+    at_equal = seen if by_loss else statistic(fmr[None], fnmr_a) - statistic(fmr[None], fnmr_b)
     # The FMR at the k-th best impostor score varies as k errors do, though k - 1 are accepted.
     rejected = np.float32(1 / (2 * size) if excess.any() and not by_loss else 0)
 
@@ -200,7 +200,7 @@ def differences(
         return np.stack([one - other, first - second - seen], axis=1)
 
     null, error = bootstrap(both, a.units.size, a.units.n_resamples, a.units.rng).astype(float).T
-    return float(level[0]), null, error
+    return float(at_equal[0]), null, error
 
 
 def _interpolation(own: Floats, wanted: Floats) -> Floats:
