@@ -114,8 +114,8 @@ class Counted:
 
         n, people = self.subjects, self.impostor
         own, genuine = normal(*self.genuine.draw(n, rng), self.genuine.rate)
-        i, j, x, _, met = next(people.enrol([n], rng))
-        pairs = np.hstack(met) if met else np.array(np.tril_indices(n, -1))
+        i, j, x, met = next(people.enrol([n], rng))
+        pairs = np.array(np.tril_indices(n, -1)) if met is None else met
         pairs = np.hstack([pairs, pairs[::-1]][: people.directions])
         errors = np.zeros((n, n), int)
         errors[i, j] = x

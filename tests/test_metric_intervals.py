@@ -12,7 +12,8 @@ from biolit.inference.metrics import METRICS, metric_named
 from biolit.inference.operating_point import fnmr_intervals
 from biolit.scores.subject_bootstrap import Resampler, bootstrap
 from biolit.scores.weighted import Weighted, cuts_at
-from tests.score_populations import SIMULATED, Normal
+from tests import populations
+from tests.score_populations import SIMULATED, Counted, Normal
 from tests.test_operating_point import failing
 from tests.test_scores import either, oriented, tied
 from tests.validation.operating_point import SETTINGS, coverage
@@ -64,6 +65,12 @@ def test_limits_against_drawing_subjects_and_starting_again(scores, name):
 @pytest.mark.parametrize("name", ["strong subject effects", "3 impostors"])
 def test_every_metric_covers(name):
     assert coverage(SIMULATED[name], METRICS, 100, np.random.default_rng(0)).min() >= 0.93
+
+
+def test_intervals_cover_on_the_populations_of_the_verdicts():
+    genuine, impostor = populations.genuine(0.05), [*populations.impostor(0.01).values()]
+    rng, pairs = np.random.default_rng(0), zip(genuine.values(), impostor[::7], strict=False)
+    assert np.mean([coverage(Counted(*pair), ["eer"], 10, rng) for pair in pairs]) >= 0.93
 
 
 @pytest.mark.parametrize("name", METRICS)

@@ -61,8 +61,8 @@ def scores_table(rng):
         runs = 200 if population.subjects < 1000 else 50
         yield name, runs, coverage(population, [*METRICS, "hter"], runs, rng)
     for matcher, n in product(populations.MATCHERS, (100, 300)):
-        runs, population = 200 if n == 100 else 50, Redrawn([bssr1(matcher)], n)
-        yield f"BSSR1 {matcher}, {n}", runs, coverage(population, METRICS, runs, rng)
+        population = Redrawn([bssr1(matcher)], n)
+        yield f"BSSR1 {matcher}, {n}", 200, coverage(population, METRICS, 200, rng)
 
 
 def counts_table(rng):
