@@ -10,7 +10,7 @@ from biolit import checks
 from biolit.checks import Floats, Seed
 from biolit.errors import InputError
 from biolit.result import Interval, Table, counted
-from biolit.scores.rates import OperatingPoint
+from biolit.scores.rates import OperatingPoint, shortfall
 from biolit.scores.scores import Scores
 from biolit.scores.selection import matches, neighbours, past
 from biolit.scores.subject_bootstrap import Resampler
@@ -88,16 +88,16 @@ def transfer(
     notes = _check_sets(development, evaluation, shared_subjects)
     resampler = Resampler(evaluation, confidence_level, n_resamples, rng, independent)
     if fmr is None:
-        chosen = development.at_threshold(development.eer().threshold)
+        threshold = development.eer().threshold
     else:
-        chosen = development.at_fmr(checks.probability("fmr", fmr, closed=True))
-    threshold = chosen.threshold
+        threshold = development.fmr_threshold(checks.probability("fmr", fmr, closed=True))
+        notes += shortfall(development.impostor.acquired, fmr, "FMR")
     text = development.threshold_text(threshold, evaluation)
     point = replace(evaluation.at_threshold(threshold), threshold_text=text)
     hter = (point.fmr + point.fnmr) / 2
     [low], [high] = _error_limits(evaluation, [threshold], 0.5, hter, resampler).tolist()
-    limits = resampler.interval(low, high, notes + chosen.notes)
-    return Transfer(threshold, point, chosen, hter, **vars(limits))
+    limits = resampler.interval(low, high, notes)
+    return Transfer(threshold, point, development.at_threshold(threshold), hter, **vars(limits))
 
 
 def expected_performance(
@@ -173,7 +173,8 @@ def fold_accuracy(
     mean, error = float(values.mean()), float(values.std(ddof=1) / np.sqrt(values.size))
     genuine = replace(scores.genuine, score=accepted[mated])
     impostor = replace(scores.impostor, score=accepted[~mated])
-    decided, wrong = Scores(genuine, impostor, scores.subjects), np.mean(accepted != mated)
+    decided = Scores(genuine, impostor, scores.subjects)
+    wrong = np.mean(accepted != mated)
     errors = _error_limits(decided, [0.5], 1 - mated.mean(), wrong, resampler)
     # The folds count equally, whatever their sizes, so the pooled interval moves to their mean.
     [high], [low] = np.clip(mean + wrong - errors, 0, 1).tolist()

@@ -31,7 +31,9 @@ def as_searches(scores: Scores, gallery: Iterable[object] | None) -> tuple[Score
     if gallery is not None:
         enrolled = _chosen(gallery, subjects, enrolled)
         both = [rows[enrolled[rows.reference]] for rows in both]
-    (genuine, impostor), place, size = both, enrolled.cumsum() - 1, int(enrolled.sum())
+    genuine, impostor = both
+    members, place = np.flatnonzero(enrolled), enrolled.cumsum() - 1
+    size = members.size
     rows_given = len(genuine) + len(impostor)
     if rows_given < probes.size * size:
         raise _incomplete(f"{probes.size:,} probes have {rows_given:,} comparisons", size)
@@ -42,7 +44,7 @@ def as_searches(scores: Scores, gallery: Iterable[object] | None) -> tuple[Score
         for part in (rows[part] for part in chunks(len(rows))):
             cell = probes.get_indexer(_probes(part, shift)) * size + place.take(part.reference)
             np.fmax.at(best.reshape(-1), cell, np.fmax(scores.sign * part.score, -np.inf))
-    members, person = np.flatnonzero(enrolled), probes.to_numpy() >> shift
+    person = probes.to_numpy() >> shift
     if (absent := np.isnan(best)).any():
         search, other = np.unravel_index(absent.argmax(), absent.shape)
         who, whom = subjects[[person[search], members[other]]]
