@@ -179,6 +179,8 @@ def test_per_pair_counts_with_a_verdict_and_named_subjects(run, tmp_path):
     assert made.results["verdicts"][0]["decision"] == "continue"
     assert "P0" in made.page
     assert "trade off" not in made.page
+    with pytest.raises(InputError, match="--condition needs"):
+        run(path, condition=["sensor"])
 
 
 def test_a_folder_of_similarities_and_distances_at_an_fmr_beyond_the_data(run, tmp_path):

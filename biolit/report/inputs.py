@@ -100,9 +100,7 @@ class Inputs(Result):
             self.groups = read_groups(groups, subject=group_subject or None, **text_options(given))
         higher = self.plan.higher_is_match if self.plan else None
         options = {**given, "planned": True if distance_for else higher}
-        own = dict(options)
-        if columns := [*np.ravel(given.get("keep", [])).tolist(), *filter(None, keep)]:
-            own["keep"] = columns
+        own: Options = options | {"needed": [*filter(None, keep)]}
         if detector and isinstance(detector, str) and "score" in given:
             own["score"] = [*dict.fromkeys([*np.ravel(given["score"]).tolist(), detector])]
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from biolit import display
-from biolit.plots.theme import use_theme, wrapped
+from biolit.plots.theme import use_theme
 from biolit.result import plain_classes
 
 WIDTH, DPI = 5.6, 140  # a narrow figure keeps its labels legible on a phone
@@ -114,12 +114,8 @@ def first_sentence(text: str) -> str:
 
 
 def _show(whole: Figure, caption: str, source: str) -> None:
-    """Show a narrow figure, with long titles and users' names kept inside it."""
+    """Show a narrow figure, with long titles and labels kept inside it."""
     for ax in whole.axes:
         ax.set_title(ax.get_title("left").replace("\n", " "), wrap=True)
-        legend = ax.get_legend()
         ax.xaxis.label.set_wrap(True)
-        for label in [ax.xaxis.label, *(legend.get_texts() if legend else ())]:
-            if len(label.get_text()) > 60:
-                label.set_text(wrapped(label.get_text().replace(r"\$", "$"), 44))
     display.figure(whole, caption, source=source, dpi=DPI)
