@@ -246,7 +246,7 @@ class ErrorCounts(Result):
             shares = np.arange(1, LOOKS + 1) / LOOKS
             for time in np.quantile(arrival, shares, method="inverted_cdf"):
                 made = when <= time
-                size = np.count_nonzero(made)
+                size = int(made.sum())
                 if before < size < made.size and self.subjects is None:
                     yield listed.errors * made, listed.attempts * made
                 elif before < size < made.size:
