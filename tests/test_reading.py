@@ -192,7 +192,7 @@ def test_what_the_csv_module_writes_is_read_back(
         (",b,0.5", "the reference ID is blank"),
         ('a,"b,0.5', "close the quotation mark"),
         ('a,b,"0,5"', "'0,5' is among both points and commas"),
-        (HEADER.strip(), "'score' is not a number"),
+        (HEADER.strip(), "'score' repeats the header"),
     ],
 )
 @pytest.mark.parametrize("before", [2, 90])

@@ -183,9 +183,11 @@ def test_self_and_mirrored_comparisons_are_dropped_however_samples_are_named(n, 
     named = pd.DataFrame(names | {"score": t.score})
     assert counts(read_scores(named, subject_pattern=r"^(\d+)_")) == right
     assert counts(read_scores(named.assign(label=t.mated))) == right
-    for frame in (named, t[LONG]):
-        with pytest.raises(InputError, match="against themselves"):
-            read_scores(frame)
+    assert counts(read_scores(t[LONG])) == right
+    with pytest.raises(InputError, match="against themselves"):
+        read_scores(named)
+    sides = named.assign(reference="a/" + named.reference + ".xyt", probe=named.probe + ".png")
+    assert counts(read_scores(sides, subject_pattern=r"(\d+)_")) == right
     ids = np.arange(n).repeat(3)
     for cells in (matrix, np.triu(matrix), np.where(np.tri(3 * n, k=-1), matrix, np.nan)):
         np.save("x.npy", cells)
@@ -358,7 +360,7 @@ def test_lfws_pairs_give_subjects_and_folds():
     assert [*scores.subjects[scores.impostor.probe]] == ["Bo_B", "Di_D"]
     assert [*scores.genuine.columns["fold"]] == [1, 2]
     assert [*scores.genuine.score] == [*np.float32([0.9, 0.8])]
-    for size, message in ((3, "line 5: this trial has no score"), (5, "only 4 trials")):
+    for size, message in ((3, "4 trials for 3 scores"), (5, "only 4 trials")):
         with pytest.raises(InputError, match=message):
             read_scores(np.linspace(0.1, 0.9, size), key="pairs.txt")
 
@@ -473,15 +475,17 @@ def test_scores_with_unrecognised_names_are_not_joined_by_position():
     assert counts(scores) == (0, 1, 0, 1)
 
 
-@pytest.mark.parametrize("each", [1, 3])
 @pytest.mark.parametrize("higher", [True, False])
-def test_unnamed_samples_against_themselves_stop_though_no_pair_is_mirrored(each, higher):
-    t, *_ = all_pairs(6, each)
-    row, column = np.divmod(t.index, 6 * each)
+def test_unnamed_samples_against_themselves_are_found_though_no_pair_is_mirrored(higher):
+    t, *_ = all_pairs(6, 3)
+    row, column = np.divmod(t.index, 18)
     t["score"] = (t.score + (row > column) * 0.01) * (1 if higher else -1)
-    for part in (t[row <= column], t)[: 1 + (each > 1)]:
-        with pytest.raises(InputError, match="--as-is self"):
-            read_scores(part[LONG], higher_is_match=higher)
+    for part, size in ((t[row <= column], 18), (t, 36)):
+        assert len(read_scores(part[LONG], higher_is_match=higher).genuine) == size
+    t, *_ = all_pairs(6, 1)
+    t = t[t[LONG[0]] <= t[LONG[1]]].assign(score=lambda t: t.score * (1 if higher else -1))
+    with pytest.raises(InputError, match="--as-is self"):
+        read_scores(t[LONG], higher_is_match=higher)
 
 
 @pytest.mark.parametrize("attempts", [1, 3, 4])
@@ -513,7 +517,7 @@ def test_labels_alone_are_a_key_by_position(words, options):
     key = headless(t[["label"]], "key")
     for scores in (t.score.to_numpy(), headless(t[["reference_sample", "probe_sample", "score"]])):
         assert counts(read_scores(scores, key=key, **options)) == expected(t)
-    with pytest.raises(InputError, match="line 72: this trial has no score"):
+    with pytest.raises(InputError, match="72 trials for 71 scores"):
         read_scores(t.score.to_numpy()[1:], key=key, **options)
     together = read_scores(headless(t[["label", "score"]]), labels=options.get("labels"))
     assert counts(together) == expected(t)

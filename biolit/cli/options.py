@@ -34,7 +34,7 @@ OPTIONS: dict[str, Settings] = {
     "label": {
         "metavar": "VALUE=CLASS",
         "action": "append",
-        "help": "a label's class: genuine, impostor, attack, failure or skip",
+        "help": "a label's class: genuine, impostor, attack, failure, scored or skip",
     },
     "keep": {"metavar": "NAME", "action": "append", "help": "a further column to keep"},
     "as_is": {"metavar": "KIND", "action": "append", "help": "the data are right, despite a doubt"},

@@ -12,6 +12,8 @@ from biolit.reading.headers import Layout, kind
 from biolit.scores.arrays import GENUINE, IMPOSTOR
 from biolit.scores.building.roles import CLASS_WORDS, SIDES
 from biolit.scores.building.words import ABSENT, code_text, column, is_number, label, option
+from biolit.scores.scores import Scores
+from biolit.scores.selection import area, sketch
 
 
 class Format(NamedTuple):
@@ -38,7 +40,7 @@ FORMATS = {
     "decision-label": Format("decision mated", "[WD]W"),
     "kaldi": Format("reference probe score", "NN[LIF]"),
     "kaldi-labelled": Format("reference probe score mated", "NN[IF]W|NN[IF]L"),
-    "score-first": Format("score reference probe", "[IF]TT|S[LI][LI]"),
+    "score-first": Format("score reference probe", "[IFS]TT|S[LI][LI]"),
     "label-first": Format("mated reference probe score", "WNN[LIF]|LTT[IF]"),
     "speechbrain": Format("reference probe mated score", "NN[LWE][LIF]"),
     "bob4": Format("reference_subject probe_subject probe_sample score", "(?!W|LT)NN[TIE][LIF]"),
@@ -62,7 +64,7 @@ def implied(layout: Layout, roles: str) -> dict[str, str]:
     """Return the role of each title, when a format's columns are the table's last."""
     filled, wanted = layout.filled(), roles.split()
     if len(filled) != len(wanted) and not (
-        len(filled) == len(wanted) + 1 and layout.is_index(filled[0])
+        len(filled) == len(wanted) + 1 and layout.may_be_index(filled[0])
     ):
         raise layout.error(
             f"the format has the columns {', '.join(wanted)}, but the file has {len(filled)}: "
@@ -80,7 +82,7 @@ def fitting(layout: Layout, formats: dict[str, Format]) -> list[str]:
         return [x for x in formats if re.fullmatch(formats[x].shape.replace("N", "[^F]"), shape)]
 
     first, *rest = filled = layout.filled()
-    indexed = rest and len(layout.rows) > 4 and layout.is_index(first)
+    indexed = rest and len(layout.rows) > 4 and layout.may_be_index(first)
     numbered = fits(rest) if indexed and layout.cells(first) != layout.cells(rest[0]) else []
     if numbered and (kind(second := layout.cells(rest[0])) in "TWF" or {*second} == {"0", "1"}):
         return numbered  # what follows is no ID like the first
@@ -125,11 +127,27 @@ def unknown(layout: Layout) -> InputError:
     width = len(layout.filled())
     if width > 2 and fitting(layout, KEY_FORMATS):
         return layout.error(f"it lists trials but no scores: give it as {option('key')}")
+    wide = [name for name, (roles, _) in FORMATS.items() if len(roles.split()) == width]
+    named = f"give {option('format')} as one of {', '.join(wide)}; " if wide else ""
     return layout.error(
-        f"it has no header, and no format fits its {width} columns. Add a header, or number the "
-        f"columns with {option('score')} and {column('mated')}; for a square of scores give "
-        f"{option('format', 'bare-matrix')}; if the width is wrong, give {option('separator')}"
+        f"it has no header, and its {width} columns do not show their format. Add a header; "
+        f"{named}or number the columns with {option('score')} and {column('mated')}. For a square "
+        f"of scores give {option('format', 'bare-matrix')}, and if the width is wrong, "
+        + option("separator")
     )
+
+
+def check_separation(scores: Scores, format: str) -> None:
+    """Stop if columns of numbers were taken for a format whose classes score alike."""
+    genuine, impostor = (sketch(x.score, 1, 2000) for x in (scores.genuine, scores.impostor))
+    if genuine.size and impostor.size >= 50:
+        chance = np.clip(1 / np.sqrt(min(genuine.size, impostor.size)), 0.1, 0.2)
+        if abs(area(genuine, impostor, 1) - 0.5) < chance:
+            raise InputError(
+                f"the file has no header, and read as {format} its two classes score alike. Add a "
+                f"header, or number the columns with {option('score')} and "
+                f"{column('probe_subject')}; or if that is right, give {option('format', format)}"
+            )
 
 
 def is_row(layout: Layout) -> bool:

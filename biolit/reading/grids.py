@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from biolit.reading.headers import Layout
+from biolit.reading.headers import Layout, kind
 from biolit.scores.building.cells import Cells, names
 from biolit.scores.building.doubts import Remarks
 from biolit.scores.building.frames import Piece
 from biolit.scores.building.identities import FILE_NAME
 from biolit.scores.building.matrices import matrix_pieces
-from biolit.scores.building.words import option
+from biolit.scores.building.words import SUMMARIES, option
 from biolit.scores.comparisons import Array
 
 MOST_COUNTED = 200_000_000  # scores in a histogram
@@ -23,10 +23,15 @@ def matrix(
 ) -> Iterator[Piece]:
     """Return a row of reference, probe and score for each cell. ``ids`` name a bare matrix's."""
     if layout.header:
-        corner, *rest = layout.filled()
+        filled = layout.filled()
+        texts = [i for i in filled if kind(layout.cells(i)) == "T"]  # Parquet puts an index last
+        corner = texts[0] if len(texts) == 1 else filled[0]
+        rest = [i for i in filled if i != corner]
         probes = pl.Series([layout.header[i] for i in rest], dtype=pl.String)
-        if not rest or "" in probes:
-            raise layout.error("each column of a matrix needs an ID")
+        if not rest or "" in probes or (kind(layout.cells(corner)) == "F" and stated):
+            raise layout.error("a matrix needs an ID above each column, and first in each row")
+        if probes[-1].lower() in SUMMARIES:
+            raise layout.error(f"{probes[-1]!r} is a summary: remove its row and its column")
         references, scores = _grid(layout, cells, corner)
         if not stated and (odd := {*references} ^ {*probes}):
             raise layout.error(

@@ -54,6 +54,12 @@ class Layout:
         cells = self.cells(column)
         return any(cells == [str(i + start) for i in range(len(cells))] for start in (0, 1))
 
+    def may_be_index(self, column: int) -> bool:
+        """Say the same of whole numbers that never repeat, as after sorting or filtering."""
+        if len(self.rows) < HEAD_ROWS // 2 or not _distinct_numbers(self.cells(column)):
+            return self.is_index(column)
+        return bool(next(self.pieces()).frame[:, column].is_unique().all())
+
     def unindexed(self) -> list[int]:
         """Return the filled columns of a table with a header, but for saved row numbers."""
         first, *rest = self.filled()
@@ -112,7 +118,7 @@ def survey(
     first = head[top]
     rows = [cells for line, cells in head.items() if line > top and len(cells) >= width]
     if len(first) == width - 1 and rows and all(row[-1] for row in rows):
-        numbered = all(row[0] == str(i) for i, row in enumerate(rows, 1))
+        numbered = _distinct_numbers([row[0] for row in rows]) and not any(map(is_number, first))
         ids = len(set(first)) == len(first) or width > 5  # and not a short row of names
         if headed or numbered or (ids and _square(["", *first], rows)):
             first = ["", *first]  # R gives its column of row names no name
@@ -168,6 +174,10 @@ def _top(head: dict[int, list[str]], width: int, hits: Callable[[list[str]], int
     return next(starts, above[-1])
 
 
+def _distinct_numbers(cells: list[str]) -> bool:
+    return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+
+
 def _alike(a: list[str], b: list[str]) -> bool:
     return [(bool(x), is_number(x)) for x in a] == [(bool(x), is_number(x)) for x in b]
 
@@ -193,4 +203,10 @@ def kind(cells: Sequence[str]) -> str:
         return "W" if 2 * words > len(cells) else "T"
     if numbers and all(label(cell) is not None for cell in numbers):
         return "L"
-    return "I" if all(re.fullmatch(r"[-+]?\d+(\.0)?", cell) for cell in numbers) else "F"
+    return "I" if all(map(_is_whole, numbers)) else "F"
+
+
+def _is_whole(cell: str) -> bool:
+    """Say whether a number is written as 7, as 7.0, or as numpy.savetxt writes it."""
+    in_full = re.fullmatch(r"\d\.\d{18}e\+0\d", cell) and float(cell).is_integer()
+    return bool(in_full or re.fullmatch(r"[-+]?\d+(\.0)?", cell))

@@ -15,6 +15,7 @@ from biolit.scores.building.frames import Piece
 from biolit.scores.building.roles import SIDES, Options, Roles
 from biolit.scores.building.words import column, option, plain
 
+NOT_IN_KEY = "this trial is not in the key, with its names in this order: add it, or remove it"
 LFW = ["reference_subject", "reference_sample", "probe_subject", "probe_sample", "mated"]
 
 
@@ -112,7 +113,8 @@ class Key:
         text = any(kind([*as_text(roles.head[x]).drop_nulls()]) == "T" for x in roles.unused())
         named = text or any(role.startswith((*SIDES,)) for role in roles)
         self.by_position = not named or self.format == "labels"
-        if self.by_position and self.format != "mated-pairs":
+        if self.by_position:
+            self.format = "trials" if self.format == "mated-pairs" else self.format
             return {}
         if len(pairs) < 2 or self.format == "lfw":
             raise roles.error(
@@ -158,7 +160,7 @@ class Key:
         place = known.search_sorted(trial).clip(upper_bound=len(known) - 1)
         absent, at = known.gather(place) != trial, self.index["index"].gather(place)
         if self.format != "mated-pairs":
-            piece.refuse(absent, None, "this trial is not in the key: add it there, or remove it")
+            piece.refuse(absent, None, NOT_IN_KEY)
         at, self.unlisted = at.set(absent, None), self.unlisted or absent.any()
         found = at.drop_nulls()
         if (again := ~found.is_first_distinct() | pl.Series(self.scored[found])).any():
@@ -170,6 +172,11 @@ class Key:
         """Say how the key was joined. Stop if it has a trial with no score, or labels nothing."""
         if self.format == "mated-pairs" and not self.unlisted:
             raise InputError(f"{self.rows.source} lists every trial, but no labels: add them to it")
+        if self.by_position and not self.scored.all():
+            raise InputError(
+                f"the key has {self.scored.size:,} trials for {self.scored.sum():,} scores, joined "
+                "by position: remove any header from it, or write nan for each missing score"
+            )
         problem = (
             f"this trial has no score ({np.count_nonzero(~self.scored):,} in all). Add it to the "
             f"scores as nan if it failed, or remove it from {option('key')}"

@@ -24,12 +24,12 @@ from biolit.reading.files import (
     text_options,
 )
 from biolit.reading.formats import FORMATS, KEY_FORMATS
-from biolit.reading.headers import Layout, survey
+from biolit.reading.headers import Layout, kind, survey
 from biolit.reading.keys import Key
 from biolit.reading.tables import read_counts
 from biolit.scores.arrays import GENUINE, IMPOSTOR
 from biolit.scores.building.builder import build_systems, only
-from biolit.scores.building.cells import Cells
+from biolit.scores.building.cells import Cells, as_text
 from biolit.scores.building.doubts import Remarks
 from biolit.scores.building.frames import Piece
 from biolit.scores.building.roles import Chosen, Options, Roles
@@ -92,7 +92,7 @@ def read_systems(
         second group is the finger or eye.
     :param where: the rows to read, as ``{column: value or values}``.
     :param labels: the class of each value in the ``mated`` column: ``"genuine"``, ``"impostor"``,
-        ``"attack"``, ``"failure"`` or ``"skip"``.
+        ``"attack"``, ``"failure"`` or ``"skip"``; or ``"scored"``, which leaves it to the IDs.
     :param keep: further columns, such as a condition, to hold in each class's ``columns``.
     :param as_is: the kinds of doubt, as the errors name them, in which the data stand as they are.
     :param impostor: a file of impostor scores; ``path`` then holds the genuine scores.
@@ -152,7 +152,11 @@ def read_systems(
         show = progress or _bar(stack)
         complete = bool(trials and trials.format == "mated-pairs")
         systems = build_systems(tables(), options, say, complete)
-    return {name: Scores(**x)._checked(higher_is_match) for name, x in systems.items()}
+    found = {name: Scores(**fields) for name, fields in systems.items()}
+    for note in say:
+        if note.kind in FORMATS:
+            formats.check_separation(only(found), note.kind)
+    return {name: scores._checked(higher_is_match) for name, scores in found.items()}
 
 
 def _bar(stack: ExitStack) -> Callable[[float], object]:
@@ -192,9 +196,13 @@ def _rows(
         format = None
     if not format:
         format = "matrix" if layout.square else _unaided(layout, options, known, key)
+        # Numbers that are taken for names could be anything: ``check_separation`` looks again.
+        numbers = any(kind(layout.cells(i)) != "T" for i in layout.filled()[:-1][:5])
+        if format in ("bob4", "bob5") and numbers and not options.stated:
+            say.say(f"The format is {format}.", format)
     implied: dict[str, str] = {}
     if format in ("matrix", "bare-matrix"):
-        ids = key.rows.frame["subject"] if key and key.format == "ids" else None
+        ids = as_text(key.rows.frame["subject"]) if key and key.format == "ids" else None
         pieces = grids.matrix(layout, cells, say, stated=stated, ids=ids)
         key = key if ids is None else None
     elif format in ("row", "pyeer-histogram"):
@@ -252,10 +260,10 @@ def read_any(
     ``planned`` is a plan's ``higher_is_match``, which holds for scores unless an option gives it.
     ``needed`` are further columns to keep, where the rows are comparisons.
     """
-    kind = file_kind(path, **options)
-    if kind == "counts":
+    holds = file_kind(path, **options)
+    if holds == "counts":
         return read_counts(path, **options)
-    if kind == "scores":
+    if holds == "scores":
         options.setdefault("higher_is_match", planned)
     options["keep"] = [*listed(options.get("keep")), *needed]
     return read_systems(path, **options)

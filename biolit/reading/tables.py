@@ -13,13 +13,11 @@ from biolit.scores.building.cells import Cells, as_text, names
 from biolit.scores.building.doubts import Remarks, check_rounding
 from biolit.scores.building.frames import Piece
 from biolit.scores.building.roles import SIDES, USUAL, Options, Roles, Selection
-from biolit.scores.building.words import column, is_number, option, plain
+from biolit.scores.building.words import SUMMARIES, column, is_number, option, plain
 from biolit.scores.counts import ErrorCounts
 
 if TYPE_CHECKING:
     import pandas as pd
-
-SUMMARIES = ["total", "totals", "sum", "mean", "average", "overall"]
 
 
 def read_counts(

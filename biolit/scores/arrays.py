@@ -24,6 +24,7 @@ Fields = dict[str, Any]  # the arguments of ``Scores``, but for its polarity
 
 def as_scores(name: str, values: ArrayLike, missing: float | None) -> Array:
     """Return scores as floats, with NaN for the failure code. Single precision is kept."""
+    values = unmasked(values) if isinstance(values, np.ma.MaskedArray) else values
     single = getattr(values, "dtype", None) == np.float32 and np.ndim(values) == 1
     score = np.asarray(values) if single else checks.vector(name, values)
     if missing is not None:
@@ -37,6 +38,13 @@ def as_scores(name: str, values: ArrayLike, missing: float | None) -> Array:
             f"give missing={score[where]} (--missing={score[where]}); otherwise use a finite score"
         )
     return score
+
+
+def unmasked(values: ArrayLike) -> Array:
+    """Return an array, in which NaN stands for any masked value."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(values.mask, np.nan, values)
+    return np.asarray(values)
 
 
 def is_code(score: Array, code: float) -> Array:

@@ -202,7 +202,8 @@ class Scores(Result):
                 raise InputError(
                     f"genuine scores are mostly lower than {label} scores (AUC {area:.3g}). "
                     "If they are distances, give higher_is_match=False (--distance); "
-                    "if they really are similarities, higher_is_match=True (--similarity)"
+                    "if they really are similarities, higher_is_match=True (--similarity); "
+                    "if the labels are the wrong way round, exchange them"
                 )
         return self if higher_is_match in (None, True) else replace(self, higher_is_match=False)
 

@@ -40,7 +40,7 @@ def build_systems(
         )
     # Names that hold more than the subject are the samples' own, unless those have columns.
     own = people.inside and not samples
-    repeats.drop(who, samples, own, classes, [*scores.values()], say)
+    repeats.drop(who, samples, people, classes, [*scores.values()], say)
     arrays |= repeats.sample_arrays(who, samples, own) | people.arrays(who)
     for title, values in held.named("unused").items():
         doubts.check_unused(title, *values, classes, first, table.labelled, say)

@@ -26,7 +26,7 @@ THOUSANDS = r"^[-+]?[1-9]\d{{0,2}}([{}]\d{{3}})+"
 EITHER = f"{option('decimal', ',')} or {option('decimal', '.')}"
 NO_LABEL = (
     f"is not a label that biolit knows: give {LABELS}, where CLASS is genuine, impostor, attack, "
-    "failure or skip"
+    "failure or skip; or if the column holds no classes, columns={'mated': ''} (--column mated=)"
 )
 
 
@@ -90,6 +90,7 @@ class Cells:
         text = text.str.replace(",", ".", literal=True)
         text = (text + "e-2").zip_with(percent.fill_null(False), text)
         values = text.cast(pl.Float64, strict=False)
+        piece.refuse(cells == cells.name, cells, "repeats the header: remove the line")
         piece.refuse(values.is_null() & text.is_not_null(), cells, "is not a number" + remedy)
         return values.fill_null(np.nan)
 

@@ -78,6 +78,13 @@ class Columns:
 
     def _check(self) -> None:
         roles, options = self.roles, self.options
+        titles = " ".join(roles.head.columns).lower()
+        side_by_side = "genuine" in titles and re.search("impost[oe]r", titles)
+        if side_by_side and not any(self.who.values()) and (self.decisions or not self.labelled):
+            raise roles.error(
+                "if genuine and impostor scores have a column each, save each in a file of its "
+                f"own, and give the second as {option('impostor')}"
+            )
         if self.decisions and "decision" not in roles:
             if "errors" in roles and "attempts" in roles:
                 raise roles.error("these are per-pair counts, not scores: use read_counts")

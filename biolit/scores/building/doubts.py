@@ -32,6 +32,7 @@ FINE = {"", "0", "ok", "success", "successful", "none", "false", "no", "na", "na
 FLAG = ".*(return|ret|error|err|exit|result)code|.*status|result|outcome|rc|code|err(or)?|ft[aex]"
 FLAG += "|.*fail.*|(is)?(valid|success|acquired|ok)"
 SCORE = "cos(ine)?|euclidean|hamming|l2|conf(idence)?|prob(ability)?|logit|likelihood"
+SYSTEM = "(algorithm|algo|system|matcher|engine)(name|id)?"
 CLASS = ".*(attack|spoof|forge|morph|fake|bonafide|genuine|impost[oe]r).*|pai|tts"
 CLASS += "|replay|print(ed)?|skilled|silicone"
 
@@ -145,13 +146,18 @@ def check_unused(
     name = plain(title)
     cells = {code_text(x) for x in values.gather(groups["code"])}
     yes_no = all(label(x) in (GENUINE, IMPOSTOR) or not x for x in cells)
-    if len(cells) < 2 or (yes_no and re.fullmatch(USUAL["decision"], name)):
+    from_score = "rank" in name or (yes_no and re.fullmatch(USUAL["decision"], name))
+    if len(cells) < 2 or from_score:
         return
+    if re.fullmatch(SYSTEM, name):
+        remedy = f"If it does, take one system at a time with {option('where')}"
+        remarks.ask("unused", f"The unused column {title!r} could name several systems", remedy)
     flag = re.fullmatch(FLAG, name) and (yes_no or (cells & FINE and cells - FINE))
     if flag or _fixes_the_score(groups, score):
         remedy = (
             f"If anything there but 0, false or ok is a failure to acquire, give "
-            f"{column('failure', title)}; if false is one, {column('acquired', title)}"
+            f"{column('failure', title)}; if false is one, {column('acquired', title)}; or class "
+            f"each value as scored or failure, with {column('mated', title)} and {LABELS}"
         )
         remarks.ask("unused", f"The unused column {title!r} could mark failures", remedy)
     elif ATTACK in map(label, cells) or _divides_a_class(groups, name, cells, yes_no, labelled):
@@ -236,7 +242,9 @@ def check_spelling(
             used[code[codes[part]]] = True
     table = pl.DataFrame({"id": ids, "bare": bare})
     only = [table.filter(pl.Series(used & ~other)) for used, other in (seen, seen[::-1])]
-    for reference, _, probe in only[0].join(only[1], on="bare").head(1).rows():
+    pairs = only[0].join(only[1], on="bare").select("id", "id_right").rows()
+    floats = ids.filter(ids.str.ends_with(".0") & ids.str.strip_suffix(".0").is_in(ids.implode()))
+    for reference, probe in [*pairs[:1], *((x[:-2], x) for x in floats[:1])]:
         finding = "Some IDs on the two sides differ only in spelling"
         remedy = f"If {reference!r} and {probe!r} are one subject, spell them alike, or take the "
         remarks.ask("spelling", finding, remedy + f"common part with {option('subject_pattern')}")

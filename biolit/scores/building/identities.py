@@ -57,7 +57,7 @@ def identified(
     the mated pairs may itself show which samples are one subject's.
     """
     (reference, probe), instance = who.values(), None
-    names = ids = reference.names
+    names = ids = _without_attackers(reference, probe, classes, say)
     waiting, files = classes.max() == BY_IDS, not certain and names.str.contains(FILE_NAME).any()
     if files and waiting:
         raise InputError(
@@ -112,6 +112,18 @@ def identified(
     subjects = ids.unique().sort()
     check_spelling(subjects, code, (reference.codes, probe.codes), same.size > 0, say)
     return People(subjects.to_numpy(), code, inside)
+
+
+def _without_attackers(reference: Named, probe: Named, classes: Array, say: Remarks) -> pl.Series:
+    """Make an attack of each row whose probe is called one, and give it its victim's name."""
+    names = reference.names
+    attacker = names.str.contains(r"(?i)^(attack|spoof)(/[^/.]*)?$")
+    if not attacker.any() or attacker.to_numpy()[reference.codes].any():
+        return names
+    rows = attacker.to_numpy()[probe.codes]
+    classes[rows], probe.codes[rows] = ATTACK, reference.codes[rows]
+    say.say(f"Rows whose probe is called an attack are attacks: {rows.sum():,}.")
+    return names.set(attacker, names[int(reference.codes[0])])
 
 
 def _drop_crossed(same: Array, differ: Array, classes: Array, say: Remarks) -> None:

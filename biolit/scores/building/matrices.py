@@ -64,4 +64,6 @@ def _upper_half(matrix: Array, say: Remarks) -> Array | None:
 
 
 def _close(a: Array, b: Array) -> bool:
-    return np.allclose(a, b, rtol=1e-6, atol=1e-7, equal_nan=True)
+    """Allow for single precision, in which the two directions of a pair may be worked out."""
+    typical = np.median(np.nan_to_num(abs(a)))
+    return np.allclose(a, b, rtol=1e-6, atol=1e-6 * typical, equal_nan=True)

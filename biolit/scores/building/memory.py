@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from biolit import checks
 from biolit.errors import InputError
-from biolit.scores.arrays import Fields
+from biolit.scores.arrays import Fields, unmasked
 from biolit.scores.building.builder import build_systems, only
 from biolit.scores.building.cells import as_text
 from biolit.scores.building.doubts import KINDS, Remarks
@@ -29,7 +29,7 @@ def build_frame(frame: object, say: Remarks | None = None, **options: Any) -> Fi
 
 def build_matrix(matrix: ArrayLike, subjects: ArrayLike | None, **options: Any) -> Fields:
     """Return the fields of ``Scores.from_matrix``."""
-    cells = np.asarray(matrix)
+    cells = unmasked(_aligned(matrix))
     if cells.ndim != 2 or cells.shape[0] != cells.shape[1] or not cells.size:
         raise InputError(f"matrix must be square, not of shape {cells.shape}")
     if subjects is not None and np.shape(subjects) != cells.shape[:1]:
@@ -44,6 +44,20 @@ def build_matrix(matrix: ArrayLike, subjects: ArrayLike | None, **options: Any) 
     return _without_reading(only(build_systems([pieces], Options(**options), say)))
 
 
+def _aligned(matrix: ArrayLike) -> ArrayLike:
+    """Put a frame's columns in the order of its rows, if the two have IDs in common."""
+    axes = getattr(matrix, "axes", ())
+    if len(axes) != 2:
+        return matrix
+    rows, columns = ([*map(cell_text, axis)] for axis in axes)
+    unlabelled = [*map(str, range(len(rows)))] in (rows, columns) and {*rows} != {*columns}
+    if rows == columns or unlabelled or not {*rows} & {*columns}:
+        return matrix
+    if sorted(rows) != sorted(columns) or len({*rows}) < len(rows):
+        raise InputError("the rows and columns differ in IDs: use read_scores(frame, matrix=True)")
+    return unmasked(matrix)[:, np.argsort(columns)[np.argsort(np.argsort(rows))]]
+
+
 def build_labelled(
     labels: ArrayLike,
     scores: ArrayLike,
@@ -53,10 +67,11 @@ def build_labelled(
     **options: Any,
 ) -> Fields:
     """Return the fields of ``Scores.from_labels``."""
-    given = {"mated": np.asarray(labels), "score": np.asarray(scores)}
+    given = {"mated": np.asarray(labels), "score": unmasked(scores)}
     if reference is not None or probe is not None:
         given |= {"reference_subject": np.asarray(reference), "probe_subject": np.asarray(probe)}
     further = {name: np.asarray(values) for name, values in (columns or {}).items()}
+    given = {role: x[:, 0] if x.shape[1:] == (1,) else x for role, x in given.items()}
     size = given["mated"].size
     for name, values in [*given.items(), *further.items()]:
         if values.shape != (size,):

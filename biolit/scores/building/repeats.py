@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from biolit.scores.arrays import GENUINE, IMPOSTOR, MIRRORED, SELF, SKIP, rows_of
+from biolit.scores.arrays import GENUINE, IMPOSTOR, MIRRORED, SELF, SKIP
+from biolit.scores.building import unnamed
 from biolit.scores.building.buffers import Named
 from biolit.scores.building.cells import as_text
 from biolit.scores.building.doubts import Remarks
-from biolit.scores.building.words import option
+from biolit.scores.building.identities import People
 from biolit.scores.comparisons import Array, Comparisons, folded
-from biolit.scores.selection import chunks, sketch
+from biolit.scores.selection import chunks
 
 COLUMNS = ["row", "pair", "score", "back"]
 NAMES = {IMPOSTOR: "Impostor pairs", GENUINE: "Genuine pairs"}
@@ -41,34 +42,44 @@ def sample_arrays(
 def drop(
     who: Mapping[str, Named],
     samples: Mapping[str, Array],
-    own: bool,
+    people: People,
     classes: Array,
     scores: Sequence[Array],
     say: Remarks,
 ) -> None:
-    """Mark such rows to be skipped. The arguments are as for ``sample_arrays``."""
-    # One name throughout is a placeholder.
-    both = len(samples) == 2 and any((x != samples["probe"][0]).any() for x in samples.values())
-    named = bool(who) and (own or both)
-    mirrored = False
-    if who:
-        a, b = (
-            [x.codes, samples[side].view(np.int64)] if both else [x.codes]
-            for side, x in who.items()
-        )
-        if named:
-            _drop_self((a[0] == b[0]) & (a[-1] == b[-1]), classes, scores[0], own, say)
-        mirrored = _drop_mirrored(a, b, classes, scores, named, say)
-    dropped = any(note.kind == "self" for note in say)
-    subject = who["reference"].codes if who else None
-    if (dropped and not (classes == GENUINE).any()) or (
-        not (named or dropped) and _has_all_pairs(subject, classes, scores[0], mirrored)
-    ):
-        say.ask(
-            "self",
-            "The genuine rows may be samples against themselves, which are no comparisons",
-            f"Name the samples and their subjects, in columns or with {option('subject_pattern')}",
-        )
+    """Mark such rows to be skipped. ``who`` has each side's names, and ``samples`` their hashes."""
+    if not who:
+        return unnamed.drop_repeats(None, classes, scores[0], False, say)
+    reference, probe = who.values()
+    a, b = [reference.codes], [probe.codes]
+    named = certain = people.inside and not samples
+    if named and (stems := _stems(reference, probe, people)) is not None:
+        a, b, certain = [stems[a[0]]], [stems[b[0]]], False
+    elif len(samples) == 2 and any((x != samples["probe"][0]).any() for x in samples.values()):
+        a.append(samples["reference"].view(np.int64))
+        b.append(samples["probe"].view(np.int64))
+        named = True  # unless one name throughout is only a placeholder
+    if named:
+        _drop_self((a[0] == b[0]) & (a[-1] == b[-1]), classes, scores[0], certain, say)
+    mirrored = _drop_mirrored(a, b, classes, scores, named, say)
+    if any(note.kind == "self" for note in say):
+        if not (classes == GENUINE).any():
+            unnamed.ask_self(say)
+    elif not named and unnamed.names_are_samples(reference, probe, classes, scores[0]):
+        unnamed.ask_self(say)
+    elif not named:
+        unnamed.drop_repeats(a[0], classes, scores[0], mirrored, say)
+
+
+def _stems(reference: Named, probe: Named, people: People) -> Array | None:
+    """Code the names without their folders and endings, if only those tell the two sides apart."""
+    if people.code is None:
+        return None
+    stems = reference.names.str.replace_all(r"^.*[/\\]|\.\w*$", "")
+    labels, code = np.unique(folded([people.code, hashed(stems)]), return_inverse=True)
+    if labels.size == code.size or np.isin(reference.codes, probe.codes, kind="table").any():
+        return None
+    return code.astype(np.int32)
 
 
 def _drop_self(same: Array, classes: Array, score: Array, certain: bool, say: Remarks) -> None:
@@ -109,7 +120,8 @@ def _drop_mirrored(
             rows = np.flatnonzero((classes[part] == kind) & (bits == mask & 1)) + part.start
             x, y = (folded([codes[rows] for codes in side]) for side in (a, b))
             with np.errstate(over="ignore"):  # the two directions may differ in their last digits
-                score = folded([(s[rows].astype(np.float32) + 0).view(np.uint32) for s in scores])
+                digits = [(s[rows].astype(np.float32) + 0).view(np.uint32) for s in scores]
+            score = folded([bits >> 8 if named else bits for bits in digits])
             pair = folded([np.minimum(x, y), np.maximum(x, y)])
             parts.append([column[x != y] for column in (rows, pair, score, x > y)])
         return pl.DataFrame([*map(np.concatenate, zip(*parts, strict=True))], COLUMNS, orient="col")
@@ -119,7 +131,13 @@ def _drop_mirrored(
         size = sum(int(np.count_nonzero(classes[x] == kind)) for x in chunks(classes.size))
         if _is_mirrored(table(kind, (1 << (size >> 12).bit_length()) - 1), named, say):
             rows, found = table(kind, 0), True
-            again = rows.filter("back").join(rows.filter(~pl.col("back")), COLUMNS[1:3], "semi")
+            back, forth = rows.filter("back"), rows.filter(~pl.col("back"))
+            again = back.join(forth, ["pair", "score"], "semi")
+            if named:  # the pair is then known by its names, and its scores need only be close
+                pairs = back.join(forth.unique("pair"), "pair")
+                x, y = (scores[0][pairs[title]] for title in ("row", "row_right"))
+                close = np.isclose(x, y, rtol=1e-4, atol=1e-4 * np.nanmedian(abs(x)))
+                again = pl.concat([again, pairs.filter(close).select(COLUMNS)]).unique("row")
             classes[again["row"].to_numpy()] = SKIP
             say.say(MIRRORED.format(NAMES[kind], again.height), "mirrored")
     return found
@@ -144,45 +162,6 @@ def _is_mirrored(rows: pl.DataFrame, named: bool, say: Remarks) -> bool:
     if named:
         return agree or (both["twin"] & both["alone"]).sum() > 0.1 * len(rows)
     return agree and telling["score"].n_unique() > 1
-
-
-def _has_all_pairs(subject: Array | None, classes: Array, score: Array, mirrored: bool) -> bool:
-    """Say whether a table of unnamed samples seems to compare each of them with itself too.
-
-    All pairs of n samples are n² rows, or n(n + 1)/2 if each pair is there once, and the n best of
-    them then stand out. The same holds among each ``subject``'s own rows.
-    """
-    rows = rows_of(classes, GENUINE)
-    own = score[rows]
-    if mirrored and subject is not None:
-        twice = pl.DataFrame([subject[rows], own]).is_duplicated()
-        if twice.sum() > rows.size / 2:
-            return True
-    for half in (False, True):
-        n = _samples(classes.size, half)
-        if n % 1 or not 5 <= n <= np.count_nonzero(~np.isnan(own)):
-            continue
-        sign = 1 if np.nanmean(own) > sketch(score, 1).mean() else -1
-        rest, best = np.split(np.sort(sign * own), [-int(n)])
-        if rest.size:
-            apart = best[0] == best[-1] > rest[-1] or best[0] - rest[-1] > 2 * rest.std()
-        elif half or mirrored:  # one sample each, which is ordinary in any other table
-            apart = best[0] > np.fmax.reduce(sign * score[classes == IMPOSTOR], initial=-np.inf)
-        else:
-            continue
-        if subject is None:
-            borne_out = n >= 10 and rest.size >= n / 2
-        else:
-            each = _samples(np.bincount(subject[rows]), half)
-            borne_out = np.array_equal(np.bincount(subject[rows], sign * own >= best[0]), each)
-        if apart and borne_out:
-            return True
-    return False
-
-
-def _samples(rows: float | Array, half: bool) -> Array:
-    """Return how many samples make so many rows, if each meets itself and all the others."""
-    return np.asarray(np.sqrt(2 * rows + 0.25) - 0.5 if half else np.sqrt(rows))
 
 
 def note_repeats(classes: Sequence[Comparisons], by_score: bool, say: Remarks) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from biolit import checks
 from biolit.errors import InputError
-from biolit.scores.arrays import ATTACK, FAILURE, GENUINE, IMPOSTOR, SKIP
+from biolit.scores.arrays import ATTACK, BY_IDS, FAILURE, GENUINE, IMPOSTOR, SKIP
 from biolit.scores.building.cells import among, as_text
 from biolit.scores.building.frames import Piece
 from biolit.scores.building.words import code_text, column, listed, option, plain
@@ -17,10 +17,10 @@ from biolit.scores.building.words import code_text, column, listed, option, plai
 Chosen = str | int | Sequence[str | int] | None
 SIDES = {
     "reference": "(bio)?ref(erence)?|enroll?(ment|ed)?|gallery|claimed|model",
-    "probe": "probe|query|test|com|real|true",
+    "probe": "probe|query|test|verif(ication)?|com|real|true",
 }
-SUBJECT = "(subject|speaker|person|user|participant)(id)?|identity"
-SAMPLE = "(sample|template|image|img|utt|utterance|segment)(id)?|file(name)?|path|key"
+SUBJECT = "(subject|speaker|spk|person|user|participant)(id)?|identity"
+SAMPLE = "(sample|templ(ate)?|image|img|utt|utterance|segment)(id)?|file(name)?|path|key"
 # The usual names for each role, as ``plain`` leaves them. A bare side may be a subject or a sample.
 USUAL = {
     side + kind: f"({start})({end})|({end})[{marks}]"
@@ -28,7 +28,7 @@ USUAL = {
     for kind, end in (("_subject", SUBJECT), ("_sample", SAMPLE), ("", "id|name"))
 } | {
     "subject": f"{SUBJECT}|voxceleb1id",
-    "mated": f"(is)?(mated|genuine|target|same({SUBJECT}|id)?)|lab(el)?|targettype|(ground)?truth"
+    "mated": f"(is)?(mated|genuine|target|same({SUBJECT}|id)?)|lab(els?)?|targettype|(ground)?truth"
     "|ytrue|class",
     "decision": "decision|accepted|(is)?match(ed)?|result|outcome|ypred",
     "attack_type": "(probe)?attacktype",
@@ -43,7 +43,7 @@ USUAL |= {side: f"{USUAL[side]}|{start}" for side, start in SIDES.items()}
 USUAL["probe_sample"] += "|segment(id)?"
 ROLES = [*USUAL, "failure", "acquired"]  # a flag's name does not say which way it runs
 CLASSES = {"genuine": GENUINE, "impostor": IMPOSTOR, "attack": ATTACK}
-CLASSES |= {"failure": FAILURE, "skip": SKIP}
+CLASSES |= {"failure": FAILURE, "scored": BY_IDS, "skip": SKIP}
 CLASS_WORDS = "(?i)^(genuine|impost[oe]r|(non.?)?(target|mated)|spoof|attack)$"
 
 
@@ -108,7 +108,8 @@ class Roles(dict[str, str]):
                 x for x in free if re.fullmatch(USUAL.get(role, "(?!)"), plain(x))
             ]
             if role == "mated" and not found:
-                words = (as_text(self.head[x]).fill_null("") for x in free)
+                others = (x for x in free if not re.fullmatch(USUAL["attack_type"], plain(x)))
+                words = (as_text(self.head[x]).fill_null("") for x in others)
                 found = [x.name for x in words if x.str.contains(CLASS_WORDS).all()]
             if role == "score":
                 self.systems = found

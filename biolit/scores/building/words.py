@@ -7,6 +7,7 @@ from functools import lru_cache
 from biolit.scores.arrays import ATTACK, GENUINE, IMPOSTOR
 
 ABSENT = ["", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"]
+SUMMARIES = ["total", "totals", "grand total", "sum", "mean", "average", "overall", "all"]
 NUMBER = re.compile(r"[-+−]?([\d.,]*\d[\d.,]*(e[-+]?\d+)?\s?%?|inf|infinity)", re.IGNORECASE)
 _WORDS = {
     GENUINE: "true t yes y genuine gen target tgt mated same match matched accept accepted",
