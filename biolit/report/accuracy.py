@@ -1,16 +1,21 @@
 """How accurate the system under test is: over all thresholds, at one, and against its claims."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from biolit import checks
 from biolit.errors import InputError
 from biolit.inference.intervals import METHODS
 from biolit.inference.metrics import metric_interval
 from biolit.kinds import PAIRED, TRANSACTIONS
 from biolit.plots.evidence import plot_evidence
-from biolit.plots.scores import plot_det, plot_distributions, plot_roc
+from biolit.plots.scores import MOST_BANDS, plot_det, plot_distributions, plot_roc
 from biolit.report.inputs import Options
 from biolit.report.section import Section, row
 from biolit.report.study import Study
 from biolit.scores.counts import ErrorCounts
+from biolit.scores.curves import Curve
 from biolit.scores.rates import OperatingPoint
 
 MEANING = {
@@ -85,12 +90,15 @@ def trade_off(study: Study, *, fnmr: float | None = None) -> Section:
     included = " Each interval includes the uncertainty in it." if limits else ""
     section.table(rows, f"A match is a score {_rule(study)} the threshold.{included}")
 
-    shaded = " Shaded: its intervals." if study.curves[0].low is not None else ""
+    curves, shaded = study.curves, ""
+    if limits and len(curves) <= MOST_BANDS:
+        curves = [_banded(curve, study) for curve in curves]
+        shaded = " Shaded: its intervals."
     ax = section.figure(f"The DET curve.{shaded}", height=4.3, first_screen=not study.scope)
-    plot_det(study.curves, ax=ax).set_title("Fewer false matches cost more false non-matches")
+    plot_det(curves, ax=ax).set_title("Fewer false matches cost more false non-matches")
     if not study.scope:
         ax = section.figure("The area is the chance that a genuine score beats an impostor's.")
-        plot_roc(study.curves, ax=ax).set_title(f"The area under the ROC curve is {area:.4f}")
+        plot_roc(curves, ax=ax).set_title(f"The area under the ROC curve is {area:.4f}")
     return section
 
 
@@ -152,6 +160,13 @@ def verdicts(study: Study) -> Section:
     for verdict, ax in zip(study.verdicts, section.panels(caption, len(judged)), strict=True):
         plot_evidence(verdict, ax=ax)
     return section
+
+
+def _banded(curve: Curve, study: Study) -> Curve:
+    """Give a curve a band through the study's intervals, which saves resampling it again."""
+    band = [(x.fmr, x.low, x.high) for x in study.at_fmr[curve.name].values() if x.supported]
+    fmr, low, high = np.reshape(band, (-1, 3)).T
+    return replace(curve, band_fmr=fmr, low=low, high=high)
 
 
 def _rule(study: Study) -> str:

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from math import isfinite
 
-import numpy as np
 from tqdm import tqdm
 
 from biolit import checks
@@ -27,7 +26,6 @@ from biolit.verdicts.decide import judge, overall
 from biolit.verdicts.verdict import Verdict
 
 LEAST_ERRORS = 30  # false matches behind an FMR that is worth quoting
-MOST_BANDS = 3  # more would hide one another
 EXAMPLE = 0.44, {"fnmr": 0.1, "fmr": 0.02}, 4  # its threshold, bounds and limit on attempts
 
 
@@ -83,11 +81,13 @@ class Study:
             "rng": checks.whole("--seed", self.seed, least=0),
         }
         # These are passes over all the scores. NumPy lets two of them run at once. Counting needs
-        # the most memory, so the two lightest run beside it.
-        steps = ["counts", "separation", "eer_interval", "at_fmr", "curves"]
+        # the most memory, so only the lightest runs beside it.
+        rounds = ["counts", "separation"], ["at_fmr", "curves", "eer_interval"]
+        screen = terminal()
+        steps = tqdm(rounds, "Counting", leave=False, file=screen, disable=not screen, delay=1)
         with ThreadPoolExecutor(2) as pool:
-            done, screen = pool.map(partial(getattr, self), steps), terminal()
-            list(tqdm(done, "Counting", len(steps), False, screen, disable=not screen, delay=1))
+            for names in steps:
+                list(pool.map(partial(getattr, self), names))
 
     def _check(self, n_impostor: int) -> None:
         inputs, scores, fixed = self.inputs, self.scores, self.threshold is not None
@@ -230,14 +230,8 @@ class Study:
 
     @cached_property
     def curves(self) -> list[Curve]:
-        """The DET curve of each system. A few have bands, through the intervals of ``at_fmr``."""
-        curves = [det_curve(s, band=False) for s in self.systems.values() if self.has_curves]
-        if len(curves) <= MOST_BANDS:
-            for i, intervals in enumerate(self.at_fmr.values()):
-                band = [(x.fmr, x.low, x.high) for x in intervals.values() if x.supported]
-                fmr, low, high = np.reshape(band, (-1, 3)).T
-                curves[i] = replace(curves[i], band_fmr=fmr, low=low, high=high)
-        return curves
+        """The DET curve of each system."""
+        return [det_curve(s, band=False) for s in self.systems.values() if self.has_curves]
 
     @property
     def conclusion(self) -> str:
