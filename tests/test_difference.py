@@ -160,7 +160,7 @@ def test_the_adjustment_is_tukeys(k):
     """Six subjects differ, all one way, so the difference is √6 standard errors of McNemar's."""
     systems = [failing(3, 40)] + [failing(9, 40)] * (k - 1)
     found = rank_systems(systems, fmr=0.1, n_resamples=20_000, rng=0).table.pvalue[1]
-    assert found == pytest.approx(studentized_range.sf(np.sqrt(12), k, np.inf), rel=0.1)
+    assert found == pytest.approx(studentized_range.sf(np.sqrt(12), k, 39), rel=0.1)
 
 
 def test_systems_without_ids_are_ranked_but_not_told_apart():

@@ -188,7 +188,8 @@ class _PairedTest:
         from scipy.stats import studentized_range  # it is slow to load
 
         z = self.evidence / max(np.sqrt(np.mean(self.null**2)), 1e-30)
-        return max(self.pvalue, float(studentized_range.sf(z * np.sqrt(2), k, np.inf)))
+        freedom = max(self.resampler.size - 1, 1)  # the standard error is estimated from the units
+        return max(self.pvalue, float(studentized_range.sf(z * np.sqrt(2), k, freedom)))
 
     def limits(self) -> tuple[float, float]:
         """Return the paired bootstrap's limits, moved to exclude zero just when the test does."""

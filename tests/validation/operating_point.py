@@ -2,7 +2,7 @@
 
 ``python -m tests.validation.operating_point [TABLE...]`` prints the tables that
 docs/operating-points.md sums up: scores, counts, level, differences and ranking. Together they take
-about nine minutes on one core.
+about eight minutes on one core.
 """
 
 import sys
@@ -122,10 +122,13 @@ def differences_table(rng):
 
 
 def ranking_table(rng):
-    """How often any of several equal systems is set apart from the best, by FNMR at an FMR."""
+    """How often any of several equal systems is set apart from the best, by FNMR at an FMR.
+
+    Tukey's method takes a standard error from the resamples, so they are as many as a user's.
+    """
     for k in (3, 8):
         draws = (Normal(gap=3.5, partners=30).draw_systems(rng, k) for _ in range(300))
-        apart = [len(rank_systems(x, n_resamples=RESAMPLES, rng=rng).tied) < k for x in draws]
+        apart = [len(rank_systems(x, rng=rng).tied) < k for x in draws]
         yield f"{k} systems", 300, [np.mean(apart)]
 
 
