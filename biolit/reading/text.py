@@ -120,9 +120,9 @@ class TextTable:
             block += self.text.readline()
             piece, line = self._regular(block, line, titles) or self._irregular(block, line, titles)
             rows += piece.frame.height
-            block = self.text.read(characters)
             if piece.frame.height:
                 yield replace(piece, share=self.share())
+            block = self.text.read(characters)
         if skipped := line - start - rows:
             self.notes.append(f"Blank, comment or continued lines among the rows: {skipped:,}.")
 

@@ -55,7 +55,7 @@ def drop_repeats(
 def _themselves(who: Array | None, classes: Array, score: Array, mirrored: bool) -> Array:
     """Mark the genuine rows that seem to be samples against themselves. ``who`` made each."""
     own = score[rows_of(classes, GENUINE)]
-    step = classes.size // SAMPLED + 1
+    step = 10 * classes.size // SAMPLED + 1
     others = score[::step][classes[::step] == IMPOSTOR]
     for half in (False, True):
         n = _samples(classes.size, half)
