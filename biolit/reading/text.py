@@ -104,18 +104,19 @@ class TextTable:
         return ((n, x) for n, _, x in self._split(self._lines(self.skip), self.skip + 1) if any(x))
 
     def pieces(self, start: int, titles: list[str]) -> Iterator[Piece]:
-        """Yield the rows from line ``start`` on, while a second thread parses the next block."""
+        """Yield the rows from line ``start`` on, while a second thread parses the next blocks."""
         blocks = self._pieces(start, titles)
         with ThreadPoolExecutor(1) as thread:
-            coming = thread.submit(next, blocks, None)
-            while piece := coming.result():
-                coming = thread.submit(next, blocks, None)
+            coming = [thread.submit(next, blocks, None) for _ in range(2)]
+            while piece := coming.pop(0).result():
+                coming.append(thread.submit(next, blocks, None))
                 yield piece
 
     def _pieces(self, start: int, titles: list[str]) -> Iterator[Piece]:
         characters = BLOCK_CHARACTERS * (1 + len(titles) // 500)  # Polars pays for each column
         line, rows = start, 0
-        block = next(self._lines(start - 1), "") + self.text.read(characters)
+        # A short first block gets the other thread to work sooner.
+        block = next(self._lines(start - 1), "") + self.text.read(characters // 4)
         while block:
             block += self.text.readline()
             piece, line = self._regular(block, line, titles) or self._irregular(block, line, titles)

@@ -1,6 +1,7 @@
 """Hold a table's columns compactly while it is read: text as codes, numbers as they are."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,11 @@ class Dictionary:
         self.categories = pl.Categories.random()
         self.empty = pl.Series(dtype=pl.Categorical(self.categories))  # or Polars forgets them
         self.hashes, self.recent = np.zeros(SLOTS, np.uint64), np.zeros(SLOTS, np.int32)
+
+    @cached_property
+    def names(self) -> pl.Series:
+        """The text of each number, once every cell has one."""
+        return self.categories.to_series()
 
     def codes(self, text: pl.Series) -> Array:
         """Return the number of each cell's text."""
@@ -66,7 +72,7 @@ class Buffers(dict[tuple[str, str], Array]):
     def named(self, kind: str) -> dict[str, Named]:
         """Return the columns of text of one kind, by name."""
         return {
-            name: Named(codes, self._dictionary(kind, name).categories.to_series())
+            name: Named(codes, self._dictionary(kind, name).names)
             for name, codes in self.of(kind).items()
         }
 

@@ -1,6 +1,7 @@
 """The builder: tables with named columns go in, and the fields of ``Scores`` come out."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
@@ -40,15 +41,22 @@ def build_systems(
         )
     # Names that hold more than the subject are the samples' own, unless those have columns.
     own = people.inside and not samples
-    repeats.drop(who, samples, people, classes, [*scores.values()], say)
-    arrays |= repeats.sample_arrays(who, samples, own) | people.arrays(who)
-    for title, values in held.named("unused").items():
-        doubts.check_unused(title, *values, classes, first, table.labelled, say)
-    further = held.of("further number")
-    further |= {name: _values(x, name) for name, x in held.named("further text").items()}
-    parts = divided(Comparisons(first, **arrays, columns=further), classes, reuse=True)
-    if not table.decisions:
-        repeats.note_repeats([*parts.values()], not own and len(samples) < 2, say)
+    arrays |= repeats.sample_arrays(who, samples, own)
+    by_score = not own and len(samples) < 2
+    codes = [classes, *(x.codes for x in who.values())]
+    codes += [arrays["transaction"]] if "transaction" in arrays else []
+    key = None if table.decisions else arrays.get("key")
+    labels = repeats.row_labels(codes, key, first if by_score else None)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(labels.sort)  # which takes as long as all of this block
+        repeats.drop(who, samples, people, classes, [*scores.values()], say)
+        arrays |= people.arrays(who)
+        for title, values in held.named("unused").items():
+            doubts.check_unused(title, *values, classes, first, table.labelled, say)
+        further = held.of("further number")
+        further |= {name: _values(x, name) for name, x in held.named("further text").items()}
+        parts = divided(Comparisons(first, **arrays, columns=further), classes, reuse=True)
+    repeats.note_repeats(labels, by_score, say)
     systems, common = {}, len(say)
     for title, name in table.systems.items():
         if scores[name] is not first:

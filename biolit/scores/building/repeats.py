@@ -11,7 +11,7 @@ from biolit.scores.building.buffers import Named
 from biolit.scores.building.cells import as_text
 from biolit.scores.building.doubts import Remarks
 from biolit.scores.building.identities import People
-from biolit.scores.comparisons import Array, Comparisons, folded
+from biolit.scores.comparisons import Array, folded
 from biolit.scores.selection import chunks
 
 COLUMNS = ["row", "pair", "score", "back"]
@@ -164,19 +164,16 @@ def _is_mirrored(rows: pl.DataFrame, named: bool, say: Remarks) -> bool:
     return agree and telling["score"].n_unique() > 1
 
 
-def note_repeats(classes: Sequence[Comparisons], by_score: bool, say: Remarks) -> None:
-    """Count the rows that name the same samples as an earlier row; ``by_score``, its score too."""
-    keys = [rows.key for rows in classes if rows.key is not None and len(rows)]
-    if all((key == keys[0][0]).all() for key in keys):  # no names, or one placeholder
-        return
-    count = 0
-    for rows in filter(len, classes):
-        columns = [rows.key, rows.reference, rows.probe, rows.transaction]
-        columns += [rows.score.view(f"u{rows.score.itemsize}")] * by_score
-        label = folded([x for x in columns if x is not None])
-        label.sort()
-        count += int(np.count_nonzero(label[1:] == label[:-1]))
-    if count:
+def row_labels(rows: Sequence[Array], key: Array | None, score: Array | None) -> Array:
+    """Label each row by its samples' ``key``, its other codes and any ``score``."""
+    if key is None or (key == key[0]).all():  # one name throughout is a placeholder
+        return np.empty(0, np.uint64)
+    return folded([key, *rows] + ([] if score is None else [score.view(f"u{score.itemsize}")]))
+
+
+def note_repeats(labels: Array, by_score: bool, say: Remarks) -> None:
+    """Count the rows whose sorted ``labels`` are the same as an earlier row's."""
+    if count := int(np.count_nonzero(labels[1:] == labels[:-1])):
         what = "names and score" if by_score else "two samples"
         note = f"Rows with the same {what} as an earlier row: {count:,}. Each was counted."
-        say.say(note, "repeated", "caution" if 20 * count > sum(map(len, classes)) else "info")
+        say.say(note, "repeated", "caution" if 20 * count > labels.size else "info")
