@@ -221,9 +221,7 @@ report.summary(study)
 #
 # The recommended interval takes its variance from leaving out one subject at a time. It adds one bad
 # pseudo-subject, because a sample can miss the rare people who cause most errors. Other intervals and
-# the paired tests resample the subjects, and find each threshold again. For checking against other
-# reports, `results.json` also has each rate's one-sided limit, and its interval by ISO/IEC 19795-1, the
-# subject bootstrap, the rule of 3 and the binomial.
+# the paired tests resample the subjects, and find each threshold again.
 #
 # Where a pair of subjects made several attempts, their correlation ρ says how alike those were: 0 if each
 # is a fresh trial, and 1 if the first settles the rest. No interval relies on it.

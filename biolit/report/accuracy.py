@@ -6,7 +6,7 @@ import numpy as np
 
 from biolit import checks
 from biolit.errors import InputError
-from biolit.inference.intervals import METHODS
+from biolit.inference.intervals import RateInterval
 from biolit.inference.metrics import metric_interval
 from biolit.kinds import PAIRED, TRANSACTIONS
 from biolit.plots.evidence import plot_evidence
@@ -23,6 +23,14 @@ MEANING = {
     "fmr": "FMR: impostor attempts that matched",
     "frr": "FRR: genuine transactions rejected",
     "far": "FAR: impostor transactions accepted",
+}
+METHODS = {
+    "subjects": "Recommended",
+    "upper": "Recommended, one-sided",
+    "iso": "ISO/IEC 19795-1 variance",
+    "bootstrap": "Subject bootstrap",
+    "rule-of-3": "Rule of 3, one-sided",
+    "binomial": "Binomial (independent attempts)",
 }
 MOST_PAIRS = 1_000_000  # past this, the bootstrap of impostor pairs would take minutes
 
@@ -103,7 +111,7 @@ def trade_off(study: Study, *, fnmr: float | None = None) -> Section:
 
 
 def rates(study: Study) -> Section:
-    """Give the errors at the threshold, with intervals (by every method, in its results)."""
+    """Give the errors at the threshold, with intervals by each method."""
     section, point = study.section("rates", "How many errors were there?"), study.point
     found = {error: _measured(study, counts) for error, counts in study.counts.items()}
     section.results["rates"] = found
@@ -136,6 +144,16 @@ def rates(study: Study) -> Section:
             f"genuine (failure to acquire {point.fta:.3g}), {point.impostor_failures:,} impostor. "
             "FRR and FAR count them as rejected."
         )
+    by_rate = {counts.name: found[error]["intervals"] for error, counts in shown.items()}
+    section.table(
+        [
+            {"method": label} | {name: _cell(each.get(method)) for name, each in by_rate.items()}
+            for method, label in METHODS.items()
+            if any(method in each for each in by_rate.values())
+        ],
+        "Other intervals, for checking against other reports. Quote the first, which allows for "
+        "errors that cluster in a few people.",
+    )
     return section
 
 
@@ -169,6 +187,14 @@ def _banded(curve: Curve, study: Study) -> Curve:
     return replace(curve, band_fmr=fmr, low=low, high=high)
 
 
+def _cell(interval: RateInterval | None) -> str:
+    if interval is None or interval.method.startswith("in place of"):
+        return "does not apply"
+    if interval.alternative == "less":
+        return f"at most {interval.high:.3g}"
+    return f"{interval.low:.3g} to {interval.high:.3g}"
+
+
 def _rule(study: Study) -> str:
     return "≥" if study.need("a threshold").higher_is_match else "≤"
 
@@ -178,7 +204,7 @@ def _measured(study: Study, counts: ErrorCounts) -> Options:
     left_out = {"rule-of-3"} if counts.total_errors else {"iso", "bootstrap"}
     if counts.error in PAIRED and counts.n_pairs > MOST_PAIRS:
         left_out.add("bootstrap")
-    methods = [m for m in (*METHODS, "upper") if m not in left_out and study.has_intervals]
+    methods = [m for m in METHODS if m not in left_out and study.has_intervals]
     fit = counts.fit()
     return {
         "errors": counts.total_errors,
