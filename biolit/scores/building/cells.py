@@ -148,9 +148,12 @@ def _seconds(cell: str) -> float | None:
 
 def translated(cells: pl.Series, meaning: Callable[[str], object], to: pl.DataType) -> pl.Series:
     """Return the ``meaning`` of each cell's text, worked out once for each distinct cell."""
-    cells = cells if cells.dtype == pl.Boolean or cells.dtype.is_integer() else as_text(cells)
-    distinct = cells.unique(maintain_order=True)
-    meanings = pl.Series([*map(meaning, map(cell_text, distinct))], dtype=to)
+    cells = cells if cells.dtype == pl.Boolean or cells.dtype.is_numeric() else as_text(cells)
+    distinct = cells.unique().sort()
+    texts = as_text(distinct) if cells.dtype.is_float() else distinct
+    meanings = pl.Series([*map(meaning, map(cell_text, texts))], dtype=to)
+    if len(distinct) == 2 and not cells.has_nulls():  # the usual labels, several times as fast
+        return meanings.gather((cells == distinct[1]).cast(pl.UInt32))
     return cells.replace_strict(distinct, meanings, return_dtype=to) if len(cells) else meanings
 
 

@@ -65,5 +65,5 @@ def _upper_half(matrix: Array, say: Remarks) -> Array | None:
 
 def _close(a: Array, b: Array) -> bool:
     """Allow for single precision, in which the two directions of a pair may be worked out."""
-    typical = np.median(np.nan_to_num(abs(a)))
+    typical = np.median(np.nan_to_num(abs(np.atleast_2d(a)[0])))
     return np.allclose(a, b, rtol=1e-6, atol=1e-6 * typical, equal_nan=True)

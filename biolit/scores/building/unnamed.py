@@ -35,7 +35,8 @@ def drop_repeats(
     ``mirrored`` says that the impostor pairs were listed both ways.
     """
     rows = rows_of(classes, GENUINE)
-    themselves = _themselves(None if subject is None else subject[rows], classes, score, mirrored)
+    who = None if subject is None else subject[rows]
+    themselves = _themselves(score[rows], who, classes, score, mirrored)
     if themselves.any():
         if subject is None or themselves.all() or "self" in say.answered:
             return ask_self(say)
@@ -52,9 +53,10 @@ def drop_repeats(
             ask_self(say)
 
 
-def _themselves(who: Array | None, classes: Array, score: Array, mirrored: bool) -> Array:
-    """Mark the genuine rows that seem to be samples against themselves. ``who`` made each."""
-    own = score[rows_of(classes, GENUINE)]
+def _themselves(
+    own: Array, who: Array | None, classes: Array, score: Array, mirrored: bool
+) -> Array:
+    """Mark those of the genuine scores, ``own``, that seem to be samples against themselves."""
     step = 10 * classes.size // SAMPLED + 1
     others = score[::step][classes[::step] == IMPOSTOR]
     for half in (False, True):
