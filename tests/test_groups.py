@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from biolit import ErrorCounts, InputError, Scores, rate_interval, rates_by_group, read_scores
-from biolit.inference import group_test
+from biolit.inference import group_differences
 from biolit.inference.groups import NOT_LISTED
 from biolit.plots.subjects import plot_concentration, plot_groups, plot_zoo
 from biolit.scores.comparisons import Comparisons
@@ -58,7 +58,7 @@ def test_one_attempt_each_in_two_equal_groups_is_fishers_test(x, y, size):
 
 
 def test_level_and_power_by_simulation(monkeypatch):
-    monkeypatch.setattr(group_test, "N_RESAMPLES", 200)
+    monkeypatch.setattr(group_differences, "N_RESAMPLES", 200)
     rng = np.random.default_rng(0)
     for design in DESIGNS[1], DESIGNS[3]:
         *ours, pearson = findings(simulated(design, 150, rng))

@@ -184,7 +184,7 @@ def test_self_and_mirrored_comparisons_are_dropped_however_samples_are_named(n, 
     assert counts(read_scores(named, subject_pattern=r"^(\d+)_")) == right
     assert counts(read_scores(named.assign(label=t.mated))) == right
     assert counts(read_scores(t[LONG])) == right
-    with pytest.raises(InputError, match="against themselves"):
+    with pytest.raises(InputError, match="only in a suffix"):
         read_scores(named)
     sides = named.assign(reference="a/" + named.reference + ".xyt", probe=named.probe + ".png")
     assert counts(read_scores(sides, subject_pattern=r"(\d+)_")) == right

@@ -1,10 +1,12 @@
 """Files as other tools write them, which a reader could take for something else."""
 
+from contextlib import nullcontext, suppress
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from biolit import InputError, Scores, read_scores
+from biolit import InputError, Scores, rates_by_group, read_scores
 from tests.test_reading import save, scratch  # noqa: F401
 from tests.test_reading_cases import counts
 from tests.test_reading_kinds import LONG, all_pairs, expected, headless, trials
@@ -134,3 +136,75 @@ def test_the_names_of_nists_face_harness_are_known():
     t = trials()[["reference_sample", "probe_sample", "score"]]
     t.columns = ["enrollTempl", "verifTempl", "simScore"]
     assert counts(read_scores(t, subject_pattern="(.*)/")) == expected(trials())
+
+
+def numbered_in_two_folders(first):
+    """Each subject's probe 1 shares a name with the enrolment, and scores ``first`` on average."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (f"s{a}/enrol/1.png", f"s{b}/probe/{j}.png", rng.normal() + (a == b) * mean)
+        for a in range(40)
+        for b in range(40)
+        for j, mean in enumerate((first, 4, 4), 1)
+    ]
+    return pd.DataFrame(rows, columns=["reference", "probe", "score"])
+
+
+@pytest.mark.parametrize("first", [1, 4])
+def test_samples_that_only_share_a_name_and_do_not_score_best_are_counted(first):
+    scores = read_scores(numbered_in_two_folders(first), subject_pattern=r"^(s\d+)/")
+    assert len(scores.genuine) == 120
+
+
+def test_samples_that_share_a_name_and_score_only_somewhat_better_raise_a_question():
+    table, pattern = numbered_in_two_folders(7), r"^(s\d+)/"
+    with pytest.raises(InputError, match="--as-is self"):
+        read_scores(table, subject_pattern=pattern)
+    assert len(read_scores(table, subject_pattern=pattern, as_is="self").genuine) == 120
+    assert len(read_scores(numbered_in_two_folders(30), subject_pattern=pattern).genuine) == 80
+
+
+@pytest.mark.parametrize("shift", [-2, 0, 2])
+@pytest.mark.parametrize("n", [2, 3, 30])
+def test_a_gallery_against_other_probes_never_loses_its_diagonal(n, shift):
+    who = np.arange(n).repeat(2)
+    for seed in range(10):
+        noise = np.random.default_rng(seed).normal(size=(2 * n, 2 * n))
+        matrix = noise + 6 * (who[:, None] == who) + shift * np.eye(2 * n)
+        with suppress(InputError) if shift >= 0 else nullcontext():  # it may ask if they are best
+            assert len(Scores.from_matrix(matrix, who).genuine) == 4 * n
+
+
+def test_ratings_that_tie_at_the_top_are_no_samples_against_themselves():
+    ratings = np.repeat([5, 4, 3, 2, 1], [10, 25, 15, 30, 20])
+    assert len(Scores.from_labels(np.arange(100) < 50, ratings).genuine) == 50
+
+
+def test_further_columns_beside_labels_stay_as_they_were_given():
+    labels, scores = np.array([1, 0, 1, 0]), np.array([0.9, 0.1, 0.8, 0.2], np.longdouble)
+    columns = {
+        "masked": np.array([True, False, False, True]),
+        "score": np.array(["1.1", "none", "1.10", "1,000"]),
+        "row": np.arange(4).astype("M8[D]"),
+    }
+    found = Scores.from_labels(labels, scores, columns=columns)
+    assert found.genuine.score.tolist() == [0.9, 0.8]
+    for name, values in columns.items():
+        np.testing.assert_array_equal(found.genuine.columns[name], values[::2], strict=True)
+        np.testing.assert_array_equal(found.impostor.columns[name], values[1::2], strict=True)
+
+
+@pytest.mark.parametrize("kind", [float, bytes, int])
+def test_ids_of_any_type_match_the_same_ids_in_a_table_of_groups(kind):
+    ids, rng = np.arange(12).astype(kind), np.random.default_rng(0)
+    matrix = Scores.from_matrix(rng.normal(2 * np.eye(12)), ids)
+    embedded = Scores.from_embeddings(rng.normal(size=(24, 3)), ids.repeat(2))
+    for scores in (matrix, embedded):
+        assert {*scores.subjects} == {*map(str, range(12))}
+        groups = pd.Series(list("ab") * 6, ids)
+        assert rates_by_group(scores, groups, threshold=0.5).not_listed == 0
+
+
+def test_a_few_numbered_lines_of_whole_scores_are_read():
+    genuine, impostor = save("1 80\n2 91\n3 77\n", "g.txt"), save("1 20\n2 31\n3 7\n", "i.txt")
+    assert read_scores(genuine, impostor=impostor).genuine.score.tolist() == [80, 91, 77]

@@ -13,11 +13,11 @@ from biolit import checks
 from biolit.checks import Ints, Seed
 from biolit.errors import InputError
 from biolit.inference.categories import NOT_LISTED, categories
-from biolit.inference.group_test import N_RESAMPLES, stand_apart
+from biolit.inference.group_differences import N_RESAMPLES, stand_apart
 from biolit.inference.intervals import MEASURES, check_retries, genuine_limits, impostor_limits
 from biolit.result import Table
 from biolit.scores.counting import pairs_of
-from biolit.scores.counts import Names
+from biolit.scores.counts import Names, id_text
 from biolit.scores.pairs import add_by_subject
 from biolit.scores.scores import Scores
 from biolit.scores.subjects import shared_threshold
@@ -142,7 +142,8 @@ def group_labels(
     columns = list(table) if by is None else np.atleast_1d(by).tolist()
     if not columns or (by is None and len(columns) > 1) or not set(columns) <= set(table):
         raise InputError(f"by must name columns of groups, which has {list(table)}; not {by!r}")
-    table = table[columns].set_axis(table.index.astype(str)).replace("", None).dropna()
+    ids = id_text(table.index) if table.index.dtype.kind == "f" else table.index.astype(str)
+    table = table[columns].set_axis(ids).replace("", None).dropna()
     table = table[pd.Index(subjects).get_indexer(table.index) >= 0]  # isin is far slower on text
     if table.empty:
         raise InputError(

@@ -182,7 +182,8 @@ def _mingled(cells: list[str], scores: list[str]) -> bool:
         return False
     values, known = [*map(int, cells)], [*map(int, scores)]
     overlap = min(values) <= max(known) and min(known) <= max(values)
-    return len(values) < 10 or (overlap and values != sorted(values))
+    counting = len(values) > 2 and values == [*range(values[0], values[0] + len(values))]
+    return not counting and (len(values) < 10 or (overlap and values != sorted(values)))
 
 
 def check_histogram(layout: Layout) -> None:

@@ -1,7 +1,8 @@
 """The sections of ``biolit report``. Chapter 12 calls them in order.
 
-``Inputs`` reads the data, and a ``Study`` adds the options that sections share. Each function
-takes the study and returns a ``Section``, which is empty if the data cannot answer its question.
+``Inputs`` reads the data, and a ``Study`` adds the options that sections share. Each section's
+function takes the study and returns a ``Section``, which is empty if the data cannot answer its
+question. ``write_results`` saves them as ``results.json``.
 """
 
 from biolit.report.accuracy import distributions as distributions

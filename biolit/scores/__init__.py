@@ -1,9 +1,10 @@
-"""What was observed: ``Scores`` (in ``scores``), its ``comparisons``, and ``ErrorCounts``.
+"""What was observed, and the sums over it: ``Scores``, its ``comparisons``, and ``ErrorCounts``.
 
-Getting in: ``building`` takes any table, matrix or list of labels. It ends in ``arrays``, which
-also takes ``embeddings``.
+Getting in: ``building`` takes any table, matrix or list of labels, and leaves ``notes``. It ends in
+``arrays``, which also takes ``embeddings``. ``alignment`` puts several systems' rows in one order.
 
-Getting out: ``rates``, ``curves``, ``costs`` and ``ranks``, on ``selection``; ``counts`` by pair of
-subjects, by ``counting`` or ``distributed``, kept as ``pairs``; and ``subject_bootstrap``, which
-``weighted`` turns into intervals.
+Getting out: ``rates``, ``curves``, ``costs`` and ``ranks``, on ``selection``; rates by ``subjects``
+and over ``retries``; and ``counts`` by pair of subjects, made by ``counting`` or ``distributed``
+and kept as ``pairs``. ``subject_bootstrap`` draws weights, which ``weighted`` turns into
+intervals.
 """

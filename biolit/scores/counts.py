@@ -364,11 +364,19 @@ def encode(*columns: ArrayLike) -> tuple[Names, list[Ints]]:
     found = [pd.factorize(pd.Series(column)) for column in columns]
     if any((codes < 0).any() or "" in ids for codes, ids in found):
         raise InputError("a subject ID is missing: every pair needs its IDs, read as text")
-    labels = [np.asarray(ids).astype(str) for _, ids in found]
+    labels = [id_text(ids) for _, ids in found]
     subjects, places = np.unique(np.concatenate(labels), return_inverse=True)
     starts = np.cumsum([0, *map(len, labels[:-1])])
     codes = [places[start + c] for start, (c, _) in zip(starts, found, strict=True)]
     return subjects.astype(object), codes
+
+
+def id_text(ids: ArrayLike) -> Names:
+    """Return IDs as text. Whole floats lose their ``.0``, so that 7.0 is subject 7."""
+    values = np.asarray(ids)
+    if values.dtype.kind == "f":
+        return np.array([str(x).removesuffix(".0") for x in values])
+    return values.astype(str)
 
 
 def _as_times(time: ArrayLike) -> Floats:

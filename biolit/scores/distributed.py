@@ -10,7 +10,7 @@ import pandas as pd
 from biolit.errors import InputError
 from biolit.kinds import PAIRED, class_of
 from biolit.scores.building.doubts import Remarks, check_scores
-from biolit.scores.building.memory import build_frame
+from biolit.scores.building.in_memory import build_frame
 from biolit.scores.comparisons import Array, Comparisons
 from biolit.scores.counting import check_request, pairs_of, subjects_of, table_of
 from biolit.scores.counts import ErrorCounts

@@ -103,7 +103,7 @@ class Scores(Result):
         words genuine, impostor and attack. Intervals need both subjects' IDs. ``columns`` holds
         further columns by name. The other options are those of ``from_matrix``.
         """
-        from biolit.scores.building.memory import build_labelled  # it loads Polars
+        from biolit.scores.building.in_memory import build_labelled  # it loads Polars
 
         fields = build_labelled(
             labels, scores, reference_subject, probe_subject, columns, **options
@@ -145,7 +145,7 @@ class Scores(Result):
         pair once, and loses its diagonal. The options are those of ``read_scores``, such as
         ``higher_is_match`` and ``missing``. Of its questions, only ``"self"`` is asked.
         """
-        from biolit.scores.building.memory import build_matrix  # it loads Polars
+        from biolit.scores.building.in_memory import build_matrix  # it loads Polars
 
         fields = build_matrix(matrix, subjects, **options)
         return replace(cls(**fields), name=name)._checked(options.get("higher_is_match"))
@@ -157,7 +157,7 @@ class Scores(Result):
         Optional columns are ``mated`` (else equal subjects are genuine), ``reference_sample``,
         ``probe_sample``, ``transaction`` and ``time``. The options are those of ``read_scores``.
         """
-        from biolit.scores.building.memory import build_frame  # it loads Polars
+        from biolit.scores.building.in_memory import build_frame  # it loads Polars
 
         return cls(**build_frame(frame, **options))._checked(options.get("higher_is_match"))
 

@@ -1,6 +1,7 @@
-"""Schuckers, Sheldon and Hartson, *When enough is enough*: the paper, and nothing else.
+"""Schuckers, Sheldon and Hartson, *When enough is enough*. The test for a lab is in ``verdicts``.
 
-Its likelihood is in ``likelihood``, equation 4 in ``ratio``, equation 5 in ``wald``, equation 6 in
-``fixed``, section 4's runs in ``simulation`` and Tables 1-3 in ``paper``. ``characteristics`` and
-``calibration`` take up section 5's questions. ``profile`` and ``runs`` are only there for speed.
+Its likelihood is in ``likelihood``, and equation 4 in ``ratio``, whose maximum over ρ is in
+``profile``. Equation 5 is in ``wald``, equation 6 in ``fixed``, section 4 in ``simulation`` (which
+steps through ``runs``) and Tables 1-3 in ``paper``. ``characteristics`` and ``calibration``, which
+tunes the boundaries, are our answers to the questions of its section 5.
 """

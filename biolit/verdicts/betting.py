@@ -1,4 +1,4 @@
-"""The one test behind every verdict: a bet on each subject. Chapter 6 derives it.
+"""The test behind every verdict that may come early: a bet on each subject. Chapter 6 derives it.
 
 A gambler stakes a fixed share of their wealth on each subject, at odds that are fair when the rate
 is exactly the one in question. By Ville's inequality, a gambler who is wrong ever multiplies their

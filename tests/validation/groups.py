@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from biolit.datasets.real import voxceleb, voxceleb_groups
-from biolit.inference import group_test
+from biolit.inference import group_differences
 from biolit.inference.groups import rates_by_group
 from biolit.scores.comparisons import Comparisons
 from biolit.scores.scores import Scores
@@ -86,7 +86,7 @@ def cases(runs, rng):
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 1000
-    group_test.N_RESAMPLES = 200  # for speed: fewer deals leave the level as it is
+    group_differences.N_RESAMPLES = 200  # for speed: fewer deals leave the level as it is
     print("The groups | Subjects | Genuine attempts | var(u) | FNMR | FMR | FNMR by χ²")
     for row, results in cases(runs, np.random.default_rng(0)):
         shares = [f"{p:.1%} ± {np.sqrt(p * (1 - p) / runs):.1%}" for p in findings(results)]

@@ -49,7 +49,7 @@ def build_systems(
     labels = repeats.row_labels(codes, key, first if by_score else None)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(labels.sort)  # which takes as long as all of this block
-        repeats.drop(who, samples, people, classes, [*scores.values()], say)
+        repeats.drop(who, samples, people, classes, [*scores.values()], table.numbered, say)
         arrays |= people.arrays(who)
         for title, values in held.named("unused").items():
             doubts.check_unused(title, *values, classes, first, table.labelled, say)

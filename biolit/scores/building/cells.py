@@ -149,7 +149,7 @@ def _seconds(cell: str) -> float | None:
 def translated(cells: pl.Series, meaning: Callable[[str], object], to: pl.DataType) -> pl.Series:
     """Return the ``meaning`` of each cell's text, worked out once for each distinct cell."""
     cells = cells if cells.dtype == pl.Boolean or cells.dtype.is_numeric() else as_text(cells)
-    distinct = cells.unique().sort()
+    distinct = cells.unique().sort(descending=True)
     texts = as_text(distinct) if cells.dtype.is_float() else distinct
     meanings = pl.Series([*map(meaning, map(cell_text, texts))], dtype=to)
     if len(distinct) == 2 and not cells.has_nulls():  # the usual labels, several times as fast

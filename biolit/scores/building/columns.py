@@ -13,7 +13,7 @@ from biolit.scores.building.frames import Piece
 from biolit.scores.building.identities import NAME_SUBJECTS
 from biolit.scores.building.repeats import hashed
 from biolit.scores.building.roles import SIDES, Options, Roles
-from biolit.scores.building.words import ABSENT, LABELS, column, listed, option, plain
+from biolit.scores.building.words import ABSENT, LABELS, column, is_number, listed, option, plain
 from biolit.scores.comparisons import Array
 
 NO_ATTACK = [*ABSENT, "-", "0", "false", "no", "real", "live", "genuine", "bonafide", "bona fide"]
@@ -51,6 +51,8 @@ class Columns:
         kinds = {str(role).removeprefix(side) for side, role in self.who.items()}
         subjects = kinds == {"_subject"} or (options.subject_pattern and "subject" not in kinds)
         self.certain = True if subjects else False if "_sample" in kinds else None
+        sample = roles.first("probe_sample", "probe")
+        self.numbered = bool(sample and all(map(is_number, map(str, roles.head[roles[sample]]))))
         whole = any(as_text(roles.head[x]).str.contains(r"^\d+$").any() for x in roles.systems)
         self.cells = Cells(options.decimal, options.missing, first.wary and whole)
         self.other_cells = Cells(options.decimal)

@@ -58,6 +58,7 @@ def as_polars(frame: object) -> pl.LazyFrame:
     columns = {}
     for title, values in table.items():
         if values.dtype.kind in "biuf" and (array := values.to_numpy()).dtype != object:
+            array = array.astype(float) if array.dtype == np.longdouble else array
             columns[title] = pl.Series(array, nan_to_null=True)
         elif not (len(values) and isinstance(values.iloc[0], list | np.ndarray)):
             codes, distinct = pd.factorize(values)  # a missing value has the code -1

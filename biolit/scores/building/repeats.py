@@ -45,9 +45,13 @@ def drop(
     people: People,
     classes: Array,
     scores: Sequence[Array],
+    numbered: bool,
     say: Remarks,
 ) -> None:
-    """Mark such rows to be skipped. ``who`` has each side's names, and ``samples`` their hashes."""
+    """Mark such rows to be skipped.
+
+    ``who`` has each side's names, and ``samples`` the hashes of theirs, which may be ``numbered``.
+    """
     if not who:
         return unnamed.drop_repeats(None, classes, scores[0], False, say)
     reference, probe = who.values()
@@ -59,14 +63,17 @@ def drop(
         a.append(samples["reference"].view(np.int64))
         b.append(samples["probe"].view(np.int64))
         named = True  # unless one name throughout is only a placeholder
-    if named:
-        _drop_self((a[0] == b[0]) & (a[-1] == b[-1]), classes, scores[0], certain, say)
     mirrored = _drop_mirrored(a, b, classes, scores, named, say)
+    if named:
+        same = (a[0] == b[0]) & (a[-1] == b[-1])
+        # Mirrored pairs show that both sides are one set, and so do names that no one else has.
+        unshared = len(a) > 1 and not numbered and np.unique(a[1][same]).size == same.sum()
+        _drop_self(same, classes, scores[0], certain, mirrored or unshared, say)
     if any(note.kind == "self" for note in say):
         if not (classes == GENUINE).any():
             unnamed.ask_self(say)
     elif not named and unnamed.names_are_samples(reference, probe, classes, scores[0]):
-        unnamed.ask_self(say)
+        unnamed.ask_self(say, "Impostors whose names differ only in a suffix score as mates do")
     elif not named:
         unnamed.drop_repeats(a[0], classes, scores[0], mirrored, say)
 
@@ -82,10 +89,13 @@ def _stems(reference: Named, probe: Named, people: People) -> Array | None:
     return code.astype(np.int32)
 
 
-def _drop_self(same: Array, classes: Array, score: Array, certain: bool, say: Remarks) -> None:
+def _drop_self(
+    same: Array, classes: Array, score: Array, certain: bool, one_set: bool, say: Remarks
+) -> None:
     """Drop the genuine rows whose two samples have the ``same`` name, if they are one sample.
 
-    Unless that is ``certain``, each side may number its own samples, and the scores must show it.
+    Unless that is ``certain``, each side may number its own samples. The scores must then show it:
+    they are the best, and unless the sides are ``one_set``, all equal or clear of the rest.
     """
     genuine = classes == GENUINE
     same &= genuine
@@ -93,8 +103,16 @@ def _drop_self(same: Array, classes: Array, score: Array, certain: bool, say: Re
         return
     own, others = (score[rows & ~np.isnan(score)] for rows in (same, genuine & ~same))
     if not certain and own.size and others.size:
-        low, high = np.quantile(others, [0.05, 0.95])
-        certain = not low <= np.median(own) <= high
+        sign = unnamed.polarity(others, classes, score) or np.sign(own.mean() - others.mean())
+        own, others = np.sort(sign * own)[own.size // 10 :], sign * others  # a few may have failed
+        if np.median(own) > np.quantile(others, 0.95):
+            clear = own.size > 9 and own[0] - others.max() > 2 * others.std()
+            equal = own.size > 1 and np.isclose(
+                own[0], own[-1], rtol=1e-5, atol=1e-6 * others.std()
+            )
+            if not (certain := one_set or clear or bool(equal)):
+                finding = "Genuine pairs whose two samples have the same name score best"
+                return say.ask("self", finding, "If each is a sample against itself, remove them")
     if (certain or not own.size) and "self" not in say.answered:
         classes[same] = SKIP
         say.say(SELF.format(same.sum()), "self")

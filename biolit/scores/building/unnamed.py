@@ -9,22 +9,34 @@ import polars as pl
 
 from biolit.scores.arrays import GENUINE, IMPOSTOR, MIRRORED, SELF, SKIP, rows_of
 from biolit.scores.building.buffers import Named
-from biolit.scores.building.doubts import Remarks
+from biolit.scores.building.doubts import FEW, Remarks
 from biolit.scores.building.words import option
 from biolit.scores.comparisons import Array
 
 SAMPLED = 200_000  # rows that stand for a large table
 SUFFIX = r"^(.+)[\W_][^\W_]{1,4}$"  # as in 101_2, the second sample of subject 101
+THEMSELVES = "The genuine rows may be samples against themselves"
 
 
-def ask_self(say: Remarks) -> None:
+def ask_self(say: Remarks, finding: str = THEMSELVES) -> None:
     """Stop, since the genuine rows may be no comparisons at all."""
-    say.ask(
-        "self",
-        "The genuine rows may be samples against themselves",
-        f"Say which samples share a subject, with {option('subject_pattern')} or "
-        f"{option('key')}, or remove those rows",
-    )
+    remedy = f"Say which samples share a subject, with {option('subject_pattern')} or "
+    remedy += f"{option('key')}, or in from_matrix with subjects; or remove those rows"
+    say.ask("self", finding, remedy)
+
+
+def polarity(genuine: Array, classes: Array, score: Array) -> int:
+    """Return 1 if some ``genuine`` scores lie above the impostors', -1 if below, or else 0."""
+    others = _some_impostors(classes, score)
+    if np.isnan(genuine).all() or not others.size:
+        return 0
+    return 1 if np.nanmedian(genuine) > np.median(others) else -1
+
+
+def _some_impostors(classes: Array, score: Array) -> Array:
+    step = 10 * classes.size // SAMPLED + 1
+    others = score[::step][classes[::step] == IMPOSTOR]
+    return np.asarray(others[~np.isnan(others)])
 
 
 def drop_repeats(
@@ -57,22 +69,18 @@ def _themselves(
     own: Array, who: Array | None, classes: Array, score: Array, mirrored: bool
 ) -> Array:
     """Mark those of the genuine scores, ``own``, that seem to be samples against themselves."""
-    step = 10 * classes.size // SAMPLED + 1
-    others = score[::step][classes[::step] == IMPOSTOR]
     for half in (False, True):
         n = _samples(classes.size, half)
-        if n % 1 or not 5 <= n <= own.size or np.isnan(own).all() or np.isnan(others).all():
+        if n % 1 or not 5 <= n <= own.size or not (sign := polarity(own, classes, score)):
             continue
-        sign = 1 if np.nanmedian(own) > np.nanmedian(others) else -1
         turned = np.nan_to_num(sign * own, nan=-np.inf)
         rest, best = np.split(np.sort(turned), [-int(n)])
         if rest.size:
-            gap = best[0] - rest[-1]
-            apart = gap > 0 and (best[0] == best[-1] or gap > 2 * np.nanstd(own[turned < best[0]]))
+            apart = _clear_of(rest[np.isfinite(rest)], best, who is not None)
         else:  # one sample each is ordinary, unless it is the same on both sides
             most = best[best.size // 10]  # a few samples may have failed
             same_sets = half or mirrored or (most == best[-1] and n >= 10)
-            apart = same_sets and most > np.nanmax(sign * others)
+            apart = bool(same_sets and most > (sign * _some_impostors(classes, score)).max())
         if who is None:
             borne_out = n >= 10 and rest.size >= n / 2
         else:
@@ -81,6 +89,19 @@ def _themselves(
         if apart and borne_out:
             return np.asarray(turned >= best[0])
     return np.zeros(own.size, bool)
+
+
+def _clear_of(rest: Array, best: Array, by_subject: bool) -> bool:
+    """Say whether the ``best`` scores are of another kind than the ``rest``. Both are sorted."""
+    if not rest.size or (gap := best[0] - rest[-1]) <= 0:
+        return not rest.size and bool(np.isfinite(best[0]))
+    if best[0] < best[-1]:
+        return bool(gap > 2 * rest.std())
+    # Clipped scores and ratings tie at the top too, but close to the rest or among other ties.
+    values = np.unique(rest).size
+    mirrored = values > 2 and np.array_equal(rest[::2], rest[1::2])
+    fine = values > min(FEW, rest.size / 3)
+    return bool(by_subject or mirrored or (fine and gap > rest.std() / 4))
 
 
 def _samples(rows: float | Array, half: bool) -> Array:

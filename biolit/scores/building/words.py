@@ -26,6 +26,7 @@ def plain(name: str) -> str:
 
 def cell_text(cell: object) -> str:
     """Return a value as it would be typed: 7.0 gives 7, and None nothing."""
+    cell = cell.decode() if isinstance(cell, bytes) else cell
     whole = isinstance(cell, float) and cell.is_integer()
     return "" if cell is None else str(cell).removesuffix(".0" if whole else "").strip()
 

@@ -1,6 +1,7 @@
 """Give the builder what is in memory: a frame, a matrix, or labels beside scores."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -84,10 +85,14 @@ def build_labelled(
             "Scores.from_frame(frame, labels=...)"
         )
     say = Remarks(listed(options.get("as_is")) + listed(SETTLED))
-    titles = {role: f"the {role}" for role in given}  # which no further column will have
-    table = {titles[role]: values for role, values in given.items()} | further
-    stated = dict.fromkeys(ROLES, "") | titles
-    return _without_reading(build_frame(table, say, columns=stated, keep=further, **options))
+    rows = {"row": np.arange(size)} if further else {}  # further columns stay as they were given
+    stated = dict.fromkeys(ROLES, "") | {role: role for role in given}
+    fields = build_frame(given | rows, say, columns=stated, keep=rows, **options)
+    for kind in ("genuine", "impostor", "attack") if further else ():
+        part = fields[kind]
+        kept = {name: values[part.columns["row"]] for name, values in further.items()}
+        fields[kind] = replace(part, columns=kept)
+    return _without_reading(fields)
 
 
 def _without_reading(fields: Fields) -> Fields:
