@@ -140,7 +140,7 @@ def _trade_offs(
     lines = []
     for curve in curves:
         band = None
-        if curve.low is not None and curve.high is not None:
+        if curve.band_fmr is not None and curve.low is not None and curve.high is not None:
             band = np.array([curve.band_fmr, height(curve.low), height(curve.high)])
         eer = np.interp(0, curve.fnmr - curve.fmr, curve.fmr)
         lines.append(_Line(curve.name, eer, curve.fmr, height(curve.fnmr), band))
