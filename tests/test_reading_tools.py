@@ -208,3 +208,18 @@ def test_ids_of_any_type_match_the_same_ids_in_a_table_of_groups(kind):
 def test_a_few_numbered_lines_of_whole_scores_are_read():
     genuine, impostor = save("1 80\n2 91\n3 77\n", "g.txt"), save("1 20\n2 31\n3 7\n", "i.txt")
     assert read_scores(genuine, impostor=impostor).genuine.score.tolist() == [80, 91, 77]
+
+
+def test_scores_that_were_sorted_are_not_paired_with_their_labels_by_position():
+    labels = pd.Series(np.arange(40) % 2, name="label")
+    scores = pd.Series(np.random.default_rng(0).normal(3 * labels), name="score")
+    right, mixed = sorted(scores[labels == 1]), scores.sort_values()
+    with pytest.raises(InputError, match="different orders"):
+        Scores.from_labels(labels, mixed)
+    assert sorted(Scores.from_labels(labels[mixed.index], mixed).genuine.score) == right
+    labels.to_csv("key.csv")
+    mixed.to_csv("scores.csv")
+    with pytest.raises(InputError, match="row numbers are out of order"):
+        read_scores("scores.csv", key="key.csv")
+    labels[mixed.index].to_csv("key.csv")
+    assert sorted(read_scores("scores.csv", key="key.csv").genuine.score) == right

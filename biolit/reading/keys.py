@@ -1,5 +1,6 @@
 """A key: a second table that says what each trial is, joined by names or by position."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from biolit.scores.building.roles import SIDES, Options, Roles
 from biolit.scores.building.words import column, option, plain
 
 NOT_IN_KEY = "this trial is not in the key, with its names in this order: add it, or remove it"
+ROW_NUMBERS = "column1|unnamed0|index"  # the titles that such a first column gets
 LFW = ["reference_subject", "reference_sample", "probe_subject", "probe_sample", "mated"]
 
 
@@ -114,6 +116,7 @@ class Key:
         named = text or any(role.startswith((*SIDES,)) for role in roles)
         self.by_position = not named or self.format == "labels"
         if self.by_position:
+            self._check_order(roles)
             self.format = "trials" if self.format == "mated-pairs" else self.format
             return {}
         if len(pairs) < 2 or self.format == "lfw":
@@ -132,6 +135,19 @@ class Key:
         self.rows.refuse(~trial.is_first_distinct(), None, "this trial is in the key twice")
         self.index = trial.to_frame("trial").with_row_index().sort("trial")
         return pairs
+
+    def _check_order(self, roles: Roles) -> None:
+        """Stop if saved row numbers show that the scores were sorted, and the key was not."""
+        first = roles.head.to_series()
+        numbers = as_text(first).cast(pl.Int64, strict=False)
+        untitled = first.name in roles.unused() and re.fullmatch(ROW_NUMBERS, plain(first.name))
+        if untitled and numbers.is_unique().all() and not numbers.is_sorted():
+            theirs = as_text(self.rows.frame.to_series().head(len(first)))
+            if not theirs.cast(pl.Int64, strict=False).equals(numbers):
+                raise roles.error(
+                    "its row numbers are out of order, but the key is joined by position: put the "
+                    "rows in the key's order, or if they are, remove the row numbers"
+                )
 
     def _further(
         self, piece: Piece, roles: Roles, pairs: dict[str, str]

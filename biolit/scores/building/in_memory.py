@@ -68,6 +68,7 @@ def build_labelled(
     **options: Any,
 ) -> Fields:
     """Return the fields of ``Scores.from_labels``."""
+    _check_order(labels, scores, reference, probe, *(columns or {}).values())
     given = {"mated": np.asarray(labels), "score": unmasked(scores)}
     if reference is not None or probe is not None:
         given |= {"reference_subject": np.asarray(reference), "probe_subject": np.asarray(probe)}
@@ -93,6 +94,17 @@ def build_labelled(
         kept = {name: values[part.columns["row"]] for name, values in further.items()}
         fields[kind] = replace(part, columns=kept)
     return _without_reading(fields)
+
+
+def _check_order(*columns: object) -> None:
+    """Stop if pandas Series hold the same rows in different orders."""
+    indexes = [axes[0] for x in columns if (axes := getattr(x, "axes", None))]
+    for index in indexes[1:]:
+        if not index.equals(indexes[0]) and index.symmetric_difference(indexes[0]).empty:
+            raise InputError(
+                "the Series have one index in different orders. To pair them by it, put them in "
+                "one DataFrame; to pair them by position, pass arrays"
+            )
 
 
 def _without_reading(fields: Fields) -> Fields:
