@@ -1,12 +1,10 @@
 """Files as other tools write them, which a reader could take for something else."""
 
-from contextlib import nullcontext, suppress
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from biolit import InputError, Scores, rates_by_group, read_scores
+from biolit import InputError, Scores, identify, rates_by_group, read_scores
 from tests.test_reading import save, scratch  # noqa: F401
 from tests.test_reading_cases import counts
 from tests.test_reading_kinds import LONG, all_pairs, expected, headless, trials
@@ -171,8 +169,12 @@ def test_a_gallery_against_other_probes_never_loses_its_diagonal(n, shift):
     for seed in range(10):
         noise = np.random.default_rng(seed).normal(size=(2 * n, 2 * n))
         matrix = noise + 6 * (who[:, None] == who) + shift * np.eye(2 * n)
-        with suppress(InputError) if shift >= 0 else nullcontext():  # it may ask if they are best
-            assert len(Scores.from_matrix(matrix, who).genuine) == 4 * n
+        try:
+            found = len(Scores.from_matrix(matrix, who).genuine)
+        except InputError as error:
+            found = str(error).partition(".")[0]
+        asked = ["Genuine pairs whose two samples have the same name score best"] * (shift >= 0)
+        assert found in [4 * n, *asked]
 
 
 def test_ratings_that_tie_at_the_top_are_no_samples_against_themselves():
@@ -195,7 +197,7 @@ def test_further_columns_beside_labels_stay_as_they_were_given():
 
 
 @pytest.mark.parametrize("kind", [float, bytes, int])
-def test_ids_of_any_type_match_the_same_ids_in_a_table_of_groups(kind):
+def test_ids_of_any_type_match_the_same_ids_in_groups_and_in_a_gallery(kind):
     ids, rng = np.arange(12).astype(kind), np.random.default_rng(0)
     matrix = Scores.from_matrix(rng.normal(2 * np.eye(12)), ids)
     embedded = Scores.from_embeddings(rng.normal(size=(24, 3)), ids.repeat(2))
@@ -203,6 +205,7 @@ def test_ids_of_any_type_match_the_same_ids_in_a_table_of_groups(kind):
         assert {*scores.subjects} == {*map(str, range(12))}
         groups = pd.Series(list("ab") * 6, ids)
         assert rates_by_group(scores, groups, threshold=0.5).not_listed == 0
+    assert identify(matrix, gallery=ids[:8]).n_non_mated == 4
 
 
 def test_a_few_numbered_lines_of_whole_scores_are_read():

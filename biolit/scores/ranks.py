@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from biolit.checks import Ints
 from biolit.errors import InputError
 from biolit.scores.comparisons import Comparisons
+from biolit.scores.counts import id_text
 from biolit.scores.scores import Scores
 from biolit.scores.selection import chunks
 
@@ -81,9 +82,10 @@ def _probes(rows: Comparisons, shift: int) -> Ints:
 def _chosen(
     gallery: Iterable[object], subjects: NDArray[np.object_], enrolled: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    names = [] if isinstance(gallery, str) or not np.iterable(gallery) else list(map(str, gallery))
+    names = [] if isinstance(gallery, str) or not np.iterable(gallery) else list(gallery)
     if not names:
         raise InputError("gallery must be a list of subject IDs, with at least one")
+    names = id_text(pd.Series(names)).tolist()
     if unknown := set(names) - set(subjects[enrolled]):
         raise InputError(f"gallery names {min(unknown)!r}, who has no reference in these scores")
     return np.asarray(pd.Index(subjects).isin(names))
