@@ -15,7 +15,7 @@ from biolit.checks import Floats, Ints
 from biolit.result import Result, counted
 from biolit.sequential.profile import Measure, compact
 from biolit.sequential.ratio import LogRatio
-from biolit.sequential.wald import DECISIONS, Boundaries, side
+from biolit.sequential.wald import Boundaries, share_of, side
 
 # Given runs and a range of stretch numbers: the kind and length of each, one column for each run.
 Source = Callable[[Ints, Ints], tuple[Ints, Ints]]
@@ -37,8 +37,7 @@ class Runs(Result):
 
     def share(self, decision: str) -> tuple[float, float]:
         """Return the share of runs with this decision, and its Monte Carlo standard error."""
-        share = float(np.mean(self.decision == checks.choice("decision", decision, DECISIONS)))
-        return share, (share * (1 - share) / self.decision.size) ** 0.5
+        return share_of(self.decision, decision)
 
     def quantile(self, level: float) -> tuple[int, float]:
         """Return a quantile of ``n_pairs``, and its Monte Carlo standard error.

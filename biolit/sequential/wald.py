@@ -18,6 +18,12 @@ Boundaries = tuple[float, float]
 DECISIONS = np.array(["continue", "fail", "pass"])  # indexed by side
 
 
+def share_of(decisions: NDArray[np.str_], decision: str) -> tuple[float, float]:
+    """Return the share of simulated tests with a decision, and its Monte Carlo standard error."""
+    share = float(np.mean(decisions == checks.choice("decision", decision, DECISIONS)))
+    return share, (share * (1 - share) / decisions.size) ** 0.5
+
+
 def wald_boundaries(alpha: float = 0.05, beta: float = 0.10) -> Boundaries:
     """Return the log ratios at or below which the test passes, and at or above which it fails."""
     alpha, beta = error_rates(alpha, beta)

@@ -13,7 +13,7 @@ from biolit.errors import InputError
 from biolit.result import Result, counted
 from biolit.scores.pairs import add_by_subject
 from biolit.sequential.likelihood import kinds_of
-from biolit.sequential.wald import DECISIONS
+from biolit.sequential.wald import DECISIONS, share_of
 from biolit.verdicts import betting
 from biolit.verdicts.claims import Claim
 from biolit.verdicts.populations import Genuine, Impostors
@@ -32,8 +32,7 @@ class Rehearsal(Result):
 
     def share(self, decision: str) -> tuple[float, float]:
         """Return the share of tests with this decision, and its Monte Carlo error."""
-        share = float(np.mean(self.decision == checks.choice("decision", decision, DECISIONS)))
-        return share, sqrt(share * (1 - share) / self.decision.size)
+        return share_of(self.decision, decision)
 
     def size_to_pass(self, share: float) -> int | None:
         """Return the size by which that share of all the tests had passed, if so many did."""

@@ -93,8 +93,10 @@ def _themselves(
 
 def _clear_of(rest: Array, best: Array, by_subject: bool) -> bool:
     """Say whether the ``best`` scores are of another kind than the ``rest``. Both are sorted."""
-    if not rest.size or (gap := best[0] - rest[-1]) <= 0:
-        return not rest.size and bool(np.isfinite(best[0]))
+    if not rest.size:  # all the others failed
+        return bool(np.isfinite(best[0]))
+    if (gap := best[0] - rest[-1]) <= 0:
+        return False
     if best[0] < best[-1]:
         return bool(gap > 2 * rest.std())
     # Clipped scores and ratings tie at the top too, but close to the rest or among other ties.
