@@ -184,7 +184,7 @@ def test_users_text_stays_text_and_their_work_is_kept(tmp_path, capsys):
         new_code_cell("print('mine:', len(scores.genuine))"),
         new_markdown_cell("## Conclusion\n\nWe stop at $\\alpha = 0.05$, for $5 or $6."),
         new_code_cell("silent = True"),
-        new_markdown_cell("![Our logo](logo.svg)"),
+        new_markdown_cell("![Our logo](logo.svg) [Run](javascript:void)"),
     ]
     (out / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
     nbformat.write(notebook, out / "report.ipynb")
@@ -196,6 +196,7 @@ def test_users_text_stays_text_and_their_work_is_kept(tmp_path, capsys):
         assert text in page
     assert "We stop at" in page
     assert 'alt="Our logo"' in page
+    assert 'href="javascript' not in page
     assert "../../groups.csv" in (tmp_path / "deeper/again/report.ipynb").read_text("utf-8")
 
 

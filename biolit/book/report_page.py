@@ -98,7 +98,8 @@ def _output(output: NotebookNode) -> str:
 def _markdown(text: str) -> str:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     parser.use(dollarmath_plugin, allow_space=False, double_inline=True, renderer=_formula)
-    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # or SVG is refused
+    safe, svg = parser.validateLink, "data:image/svg+xml"  # the one picture that it would refuse
+    parser.validateLink = lambda url: url.startswith(svg) or safe(url)  # type: ignore[method-assign]
     return str(parser.render(text))
 
 
